@@ -1,0 +1,1 @@
+"""Networks, losses, the Lightning module and ONNX export."""
