@@ -1,0 +1,1 @@
+"""Clouds in memory and on disk."""

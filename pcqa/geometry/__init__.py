@@ -1,0 +1,1 @@
+"""The neighbour engine and what is built directly on it."""

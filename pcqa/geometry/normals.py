@@ -1,0 +1,138 @@
+"""Normals from local principal axes, turned so that neighbours agree."""
+
+import numpy as np
+
+from pcqa.geometry.nearest import nearest_in_block
+from pcqa.geometry.pca import covariance, dot, principal_axes
+from pcqa.geometry.tree import Block, Tree, map_blocks
+from pcqa.jit import inlined, kernel, map_ranges, signed
+
+# Orientation spreads along links to the neighbours at these fractions of the neighbourhood: near
+# ones follow the surface, and the far ones bridge the gaps between clumps.
+LINK_RANKS = np.array([0.05, 0.1, 0.2, 0.45, 1.0])
+TRUST_LEVELS = 8
+
+
+def estimate_normals(
+    points: np.ndarray, tree: Tree, neighbours: int = 30, *, orient: bool = True
+) -> np.ndarray:
+    """Unit normals, float32 [N, 3], of `points` [N, 3], which `tree` indexes.
+
+    Each is the direction of least variance of the point's nearest `neighbours`, itself included.
+    With `orient`, signs are propagated along a spanning forest that takes the most trustworthy
+    links first (Hoppe et al., 1992), and each connected piece then faces away from the centroid.
+    """
+    k = min(neighbours, len(points))
+    ranks = np.ceil(LINK_RANKS * (k - 1)).astype(np.int64)
+    normals = np.empty((len(points), 3), np.float32)
+    links = np.empty((len(points), len(ranks)), np.int32)
+
+    def fit(block: Block) -> None:
+        _fit_planes(
+            points, block.rows, nearest_in_block(tree, block, k).indices, ranks, normals, links
+        )
+
+    map_blocks(fit, tree)
+    if orient:
+        trust = np.empty(links.shape, np.int8)
+        map_ranges(
+            lambda *span: _rate_links(points, normals, links, trust, *span), len(points), 1 << 16
+        )
+        _orient(points, normals, links, trust)
+    return normals
+
+
+@kernel
+def _fit_planes(
+    points: np.ndarray,
+    rows: np.ndarray,
+    neighbours: np.ndarray,
+    ranks: np.ndarray,
+    normals: np.ndarray,
+    links: np.ndarray,
+) -> None:
+    for q, row in enumerate(rows):
+        normal = principal_axes(covariance(points, neighbours[q])[1])[3]
+        normals[row, 0], normals[row, 1], normals[row, 2] = normal
+        for j, rank in enumerate(ranks):
+            links[row, j] = neighbours[q, rank]
+
+
+@kernel
+def _rate_links(
+    points: np.ndarray,
+    normals: np.ndarray,
+    links: np.ndarray,
+    trust: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """Rate each link from 1 to TRUST_LEVELS, negated where its two normals are opposed.
+
+    A link is trusted where the normals are parallel and it runs along the surface; one that runs
+    along the normals joins the two sides of a thin wall.
+    """
+    for a in range(start, stop):
+        own = normals[a, 0], normals[a, 1], normals[a, 2]
+        for j in range(links.shape[1]):
+            b = links[a, j]
+            other = normals[b, 0], normals[b, 1], normals[b, 2]
+            step = (
+                points[b, 0] - points[a, 0],
+                points[b, 1] - points[a, 1],
+                points[b, 2] - points[a, 2],
+            )
+            across = max(dot(own, step) ** 2, dot(other, step) ** 2) / (dot(step, step) + 1e-300)
+            cosine = dot(own, other)
+            level = min(1 + int(TRUST_LEVELS * cosine**4 * (1 - across)), TRUST_LEVELS)
+            trust[a, j] = level if cosine >= 0 else -level
+
+
+@kernel
+def _orient(points: np.ndarray, normals: np.ndarray, links: np.ndarray, trust: np.ndarray) -> None:
+    """Kruskal's algorithm on a union-find forest that also tracks each point's sign."""
+    count = len(points)
+    parents = np.empty(count, np.int32)
+    flipped = np.zeros(count, np.bool_)  # relative to the parent
+    for a in range(count):
+        parents[a] = a
+    for level in range(TRUST_LEVELS, 0, -1):
+        for a in range(count):
+            for j in range(links.shape[1]):
+                if abs(trust[a, j]) != level or parents[a] == parents[links[a, j]]:
+                    continue
+                root_a, flip_a = _find(parents, flipped, a)
+                root_b, flip_b = _find(parents, flipped, signed(links[a, j]))
+                if root_a != root_b:
+                    child = max(root_a, root_b)
+                    parents[child] = min(root_a, root_b)
+                    flipped[child] = flip_a ^ flip_b ^ (trust[a, j] < 0)
+
+    x = y = z = 0.0
+    for a in range(count):
+        x, y, z = x + points[a, 0], y + points[a, 1], z + points[a, 2]
+    x, y, z = x / count, y / count, z / count
+    outwardness = np.zeros(count)
+    for a in range(count):  # parents precede their children, so one pass reaches every root
+        flipped[a] ^= flipped[parents[a]]
+        parents[a] = parents[parents[a]]
+        offset = points[a, 0] - x, points[a, 1] - y, points[a, 2] - z
+        outward = dot(offset, (normals[a, 0], normals[a, 1], normals[a, 2]))
+        outwardness[parents[a]] += -outward if flipped[a] else outward
+    for a in range(count):
+        sign = np.float32(-1 if flipped[a] ^ (outwardness[parents[a]] < 0) else 1)
+        for axis in range(3):
+            normals[a, axis] *= sign
+
+
+@inlined
+def _find(parents: np.ndarray, flipped: np.ndarray, point: int) -> tuple[int, bool]:
+    """A point's root and its sign relative to that root, halving the path on the way."""
+    flip = False
+    while parents[point] != point:
+        parent = parents[point]
+        flipped[point] ^= flipped[parent]
+        parents[point] = parents[parent]
+        flip ^= flipped[point]
+        point = parents[point]
+    return point, flip
