@@ -1,0 +1,1 @@
+"""Dataset catalogues, folds, the cache of prepared clouds and the Lightning datamodule."""

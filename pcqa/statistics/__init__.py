@@ -1,0 +1,1 @@
+"""Agreement between objective scores and opinion scores."""

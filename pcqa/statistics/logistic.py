@@ -1,0 +1,61 @@
+"""The five-parameter logistic that maps scores to MOS (Sheikh, Sabir and Bovik, 2006).
+
+    f(x) = β₁ (½ − 1 / (1 + exp(β₂ (x − β₃)))) + β₄ x + β₅
+
+It is linear in β₁, β₄ and β₅, so only the steepness β₂ and the centre β₃ are searched: on a grid,
+then by least squares. The result depends on no starting guess, nor on the scores' unit or sign.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from scipy.optimize import least_squares
+from scipy.special import expit
+
+PARAMETERS = 5
+# In units of the scores' deviation. The upper bound keeps the curve from becoming a step that
+# fits the noise between two neighbouring stimuli.
+STEEPNESS = np.geomspace(0.25, 32, 8)
+
+
+@dataclass(frozen=True)
+class LogisticFit:
+    """Call it to map scores. With a `failure`, it is the best straight line instead."""
+
+    mean: float
+    deviation: float
+    shape: tuple[float, float]  # β₂ and β₃, for standardised scores
+    weights: np.ndarray  # β₁, β₄ and β₅
+    failure: str | None
+
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
+        return _basis((scores - self.mean) / self.deviation, *self.shape) @ self.weights
+
+
+def fit_logistic(scores: np.ndarray, mos: np.ndarray) -> LogisticFit:
+    """Fit finite, non-constant `scores` [S] to `mos` [S]."""
+    mean, deviation = float(scores.mean()), float(scores.std())
+    standard = (scores - mean) / deviation
+
+    def fit_at(shape: tuple[float, float], failure: str | None = None) -> LogisticFit:
+        weights = np.linalg.lstsq(_basis(standard, *shape), mos)[0]
+        return LogisticFit(mean, deviation, shape, weights, failure)
+
+    def residuals(shape: tuple[float, float]) -> np.ndarray:
+        return fit_at(shape)(scores) - mos
+
+    if len(scores) <= PARAMETERS:
+        return fit_at((0, 0), f"{len(scores)} stimuli are too few for the logistic")
+    grid = product(STEEPNESS, np.quantile(standard, np.linspace(0, 1, 11)))
+    start = min(grid, key=lambda shape: np.square(residuals(shape)).sum())
+    bounds = (STEEPNESS[0], standard.min() - 2), (STEEPNESS[-1], standard.max() + 2)
+    search = least_squares(residuals, start, bounds=bounds, max_nfev=2000)
+    if not search.success:
+        return fit_at((0, 0), "the logistic fit did not converge")
+    return fit_at((search.x[0], search.x[1]))
+
+
+def _basis(standard: np.ndarray, steepness: float, centre: float) -> np.ndarray:
+    sigmoid = expit(steepness * (standard - centre)) - 0.5
+    return np.stack([sigmoid, standard, np.ones_like(standard)], axis=1)

@@ -1,0 +1,1 @@
+"""The `pcqa` command, the train and evaluate jobs, and reports."""

@@ -1,0 +1,3 @@
+from pcqa_cli.app import main
+
+main()

@@ -1,0 +1,58 @@
+"""The `pcqa` command."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+import pcqa
+from pcqa.errors import InputError
+from pcqa_cli.errors import report_error
+
+# Command name: its function or App, as `module:attribute` under pcqa_cli.commands.
+COMMANDS = {
+    "compare": "compare:compare",
+    "score": "score:score",
+    "info": "info:info",
+    "metrics": "metrics:metrics",
+    "render": "render:render",
+    "distort": "distort:distort",
+    "view": "view:view",
+    "train": "train:train",
+    "evaluate": "evaluate:evaluate",
+    "export": "export:export",
+    "report": "report:report",
+    "correlate": "correlate:correlate",
+    "pc-error": "pc_error:pc_error",
+    "bd-rate": "bd_rate:bd_rate",
+    "mos": "mos:mos",
+    "gaze": "gaze:gaze",
+}
+
+
+def build_app() -> App:
+    app = App(
+        name="pcqa",
+        help="Point cloud quality assessment.",
+        version=pcqa.__version__,
+        default_parameter=Parameter(negative=(), consume_multiple=True),
+        result_action="return_value",
+    )
+    for name, target in COMMANDS.items():
+        app.command(f"pcqa_cli.commands.{target}", name=name)
+    return app
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit status. A command returns its own, or None for 0."""
+    try:
+        return build_app()(arguments, exit_on_error=False) or 0
+    except CycloptsError:  # already printed
+        return 2
+    except (InputError, OSError) as error:
+        report_error(error)
+        return 1
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))
