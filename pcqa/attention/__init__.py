@@ -1,0 +1,1 @@
+"""Visual attention: from gaze logs to per-point saliency maps, and how maps compare."""
