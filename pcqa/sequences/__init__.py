@@ -1,0 +1,1 @@
+"""Dynamic point clouds: one file per frame, scored a frame at a time."""
