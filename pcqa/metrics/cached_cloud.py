@@ -1,0 +1,80 @@
+"""A cloud that keeps the work done on it."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pcqa.cloud.merge import merge_duplicates, position_runs
+from pcqa.cloud.point_cloud import PointCloud
+from pcqa.errors import InputError
+from pcqa.geometry.tree import Tree, build_tree
+from pcqa.metrics.color import ycbcr8
+from pcqa.metrics.memo import Memo, memoised
+from pcqa.metrics.pooling import Weighting
+
+
+class CachedCloud(PointCloud):
+    """One side of a comparison. Pass the same one again and nothing is computed twice.
+
+    Attributes:
+        saliency: float64 [N] on 0–1, in the order of the points, or None.
+    """
+
+    def __init__(self, cloud: PointCloud, saliency: ArrayLike | None = None) -> None:
+        super().__init__(cloud.points, cloud.colors, cloud.normals, cloud.name)
+        self.memo = Memo()
+        self.saliency = None if saliency is None else self._checked(np.asarray(saliency, float))
+
+    def weights(self, weighting: Weighting) -> np.ndarray | None:
+        """Each point's weight [N] in pooling, or None where all count alike."""
+        if weighting is Weighting.NONE or self.saliency is None:
+            return None
+        return self.saliency + 1 if weighting is Weighting.NORMALISED else self.saliency
+
+    @memoised
+    def tree(self) -> Tree:
+        return build_tree(self.points)
+
+    @memoised
+    def merged(self) -> "CachedCloud":
+        """Sorted by (x, y, z), with one point per position and its mean colour and saliency."""
+        if self.saliency is None:
+            return CachedCloud(merge_duplicates(self))
+        order, offsets = position_runs(self)
+        saliency = np.add.reduceat(self.saliency[order], offsets[:-1]) / np.diff(offsets)
+        return CachedCloud(merge_duplicates(self), saliency)
+
+    @memoised
+    def ycbcr(self) -> np.ndarray:
+        """uint8 [N, 3]; see `color.ycbcr8`."""
+        assert self.colors is not None  # the registry says which metrics need colour
+        return ycbcr8(self.colors)
+
+    @memoised
+    def normals_or_estimate(self, neighbours: int = 30, *, orient: bool = True) -> np.ndarray:
+        """float32 [N, 3]: the cloud's own normals, or else estimated ones."""
+        if self.normals is not None:
+            return self.normals
+        from pcqa.geometry.normals import estimate_normals
+
+        self.require_points(3, "estimating normals")
+        return estimate_normals(self.points, self.tree(), neighbours, orient=orient)
+
+    def require_points(self, count: int, purpose: str) -> None:
+        if len(self) < count:
+            raise InputError(
+                f"{self.name}: has {len(self):,} distinct points, but {purpose} needs at least "
+                f"{count}. Use a denser cloud or another metric."
+            )
+
+    def _checked(self, saliency: np.ndarray) -> np.ndarray:
+        if saliency.shape != (len(self),):
+            raise InputError(
+                f"{self.name}: has {len(self):,} points, but its saliency has shape "
+                f"{saliency.shape}. Give one value per point, in the file's order."
+            )
+        if not (saliency.min() >= 0 and saliency.max() <= 1):
+            raise InputError(
+                f"{self.name}: its saliency runs from {saliency.min():g} to {saliency.max():g}. "
+                "Scale it to 0–1."
+            )
+        return saliency

@@ -1,0 +1,174 @@
+"""Running metrics on a reference and its distorted versions."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, overload
+
+import numpy as np
+
+from pcqa.cloud.io import CloudLike, as_cloud
+from pcqa.errors import InputError
+from pcqa.metrics.cached_cloud import CachedCloud
+from pcqa.metrics.pair import Pair
+from pcqa.metrics.pooling import Weighting
+from pcqa.metrics.registry import Metric, find_metric
+from pcqa.metrics.result import ErrorMap
+
+Options = Mapping[str, Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The findings on one pair.
+
+    Attributes:
+        scores: by key. Saliency-weighted forms end in `_spo` and `_nsw`.
+        details: by metric; a learned metric's features are at `details[metric]["features"]`.
+        errors: per-point errors if they were asked for, as `errors["d1_reference"]`.
+    """
+
+    reference: str
+    distorted: str
+    peak: float
+    scores: dict[str, float] = field(default_factory=dict)
+    details: dict[str, dict[str, Any]] = field(default_factory=dict)
+    errors: dict[str, ErrorMap] = field(default_factory=dict, repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything but the per-point errors."""
+        return {key: value for key, value in vars(self).items() if key != "errors"}
+
+
+class Comparer:
+    """Compares any number of clouds with one reference, which is prepared once.
+
+    Args:
+        reference: a path or a cloud. To weight by saliency, give this and each distorted cloud as
+            `CachedCloud(cloud, saliency)`.
+        metrics: names from `registry.METRICS`; by default d1, with yuv if the reference has colour.
+        peak: of geometry PSNRs; by default `default_peak(reference)`.
+        normals: a cloud with the reference's points and their normals.
+        features: report the features of learned metrics.
+        errors: keep per-point errors.
+        options: each metric's keyword arguments, as `{"pcqm": {"radius": 0.02}}`.
+    """
+
+    def __init__(
+        self,
+        reference: CloudLike,
+        metrics: Iterable[str] | None = None,
+        *,
+        peak: float | None = None,
+        normals: CloudLike | None = None,
+        features: bool = False,
+        errors: bool = False,
+        options: Options | None = None,
+    ) -> None:
+        if peak is not None and not 0 < peak < math.inf:
+            raise InputError(f"The peak must be a positive number, not {peak}.")
+        chosen = None if metrics is None else find_metrics(metrics)
+        self.reference = cached(reference)
+        if normals is not None:
+            self.reference = with_normals_from(self.reference, normals)
+        colored = self.reference.colors is not None
+        self.metrics = chosen or find_metrics(["d1", "yuv"] if colored else ["d1"])
+        self.peak = float(peak or default_peak(self.reference))
+        self.features, self.errors, self.options = features, errors, options or {}
+        _require_color(self.reference, [each for each in self.metrics if each.needs_reference])
+
+    def __call__(self, distorted: CloudLike) -> Comparison:
+        pair = Pair(self.reference, cached(distorted), self.peak, self.features)
+        _require_color(pair.distorted, self.metrics)
+        if (pair.reference.saliency is None) != (pair.distorted.saliency is None):
+            bare = pair.reference if pair.reference.saliency is None else pair.distorted
+            raise InputError(f"{bare.name}: has no saliency. Give each cloud its own, or neither.")
+        comparison = Comparison(pair.reference.name, pair.distorted.name, self.peak)
+        for metric in self.metrics:
+            self._add(metric, pair, comparison)
+        return comparison
+
+    def _add(self, metric: Metric, pair: Pair, comparison: Comparison) -> None:
+        score = metric.load()(pair, **self.options.get(metric.name, {}))
+        details = comparison.details[metric.name] = {}
+        for weighting in pair.weightings if metric.weighted else [Weighting.NONE]:
+            result, suffix = score(weighting), weighting.value
+            comparison.scores.update({key + suffix: float(v) for key, v in result.scores.items()})
+            if result.features is not None and (self.features or not result.scores):
+                details["features" + suffix] = result.features.tolist()
+            if weighting is Weighting.NONE:
+                details.update(result.details)
+                maps = result.errors.items() if self.errors else ()
+                comparison.errors.update({f"{metric.name}_{side}": each for side, each in maps})
+        if metric.needs_normals:
+            details["estimated_normals"] = [
+                side for side in metric.needs_normals if getattr(pair, side).normals is None
+            ]
+
+
+@overload
+def compare(  # type: ignore[overload-overlap]  # a str is a sequence too
+    reference: CloudLike, distorted: CloudLike, metrics: Iterable[str] | None = ..., **settings: Any
+) -> Comparison: ...
+@overload
+def compare(
+    reference: CloudLike,
+    distorted: Sequence[CloudLike],
+    metrics: Iterable[str] | None = ...,
+    **settings: Any,
+) -> list[Comparison]: ...
+def compare(reference: Any, distorted: Any, metrics: Any = None, **settings: Any) -> Any:
+    """Compare one distorted cloud, or a list of them, with a reference. `Comparer` has the settings.
+
+    >>> compare("ref.ply", "decoded.ply", ["d1", "pcqm"], peak=1023).scores["d1_psnr"]
+    """
+    comparer = Comparer(reference, metrics, **settings)
+    if isinstance(distorted, CloudLike):
+        return comparer(distorted)
+    return [comparer(each) for each in distorted]
+
+
+def find_metrics(names: Iterable[str]) -> list[Metric]:
+    """The metrics of these names, once each. A name may be several, joined by commas."""
+    joined = names if isinstance(names, str) else ",".join(names)
+    return [find_metric(name) for name in dict.fromkeys(joined.lower().replace(",", " ").split())]
+
+
+def cached(source: CloudLike) -> CachedCloud:
+    return source if isinstance(source, CachedCloud) else CachedCloud(as_cloud(source))
+
+
+def default_peak(reference: CloudLike) -> float:
+    """2^bits − 1 for a cloud of voxels, and the longest side of the bounding box for any other."""
+    cloud = as_cloud(reference)
+    low, high = cloud.bounds
+    samples = cloud.points[:100], cloud.points  # the first settles most floating-point clouds
+    if low.min() >= 0 and all(np.array_equal(points, np.floor(points)) for points in samples):
+        return float(2 ** max(int(high.max()).bit_length(), 1) - 1)
+    return cloud.longest_side
+
+
+def with_normals_from(cloud: CachedCloud, source: CloudLike) -> CachedCloud:
+    """`cloud` with the normals of `source`, which holds the same positions in any order."""
+    donor = cached(source)
+    if donor.normals is None:
+        raise InputError(f"{donor.name}: holds no normals. Give a file with nx, ny and nz.")
+    normals = donor.normals
+    if not np.array_equal(donor.points, cloud.points):
+        indices, squared = Pair(cloud, donor).nearest()
+        if squared.max() > (1e-5 * cloud.longest_side) ** 2:  # allows for rounding in a text file
+            raise InputError(
+                f"{donor.name}: its points are not those of {cloud.name}. Give normals that were "
+                "computed for that cloud."
+            )
+        normals = normals[indices]
+    return CachedCloud(cloud.replace(normals=normals), cloud.saliency)
+
+
+def _require_color(cloud: CachedCloud, metrics: Iterable[Metric]) -> None:
+    names = [metric.name for metric in metrics if metric.needs_color]
+    if names and cloud.colors is None:
+        raise InputError(
+            f"{cloud.name}: has no colour, which {' and '.join(names)} would need. Choose a "
+            "geometry metric, such as d1 or d2."
+        )
