@@ -128,7 +128,7 @@ def _cut_nodes(
         for child, begin, end in ((2 * node, start, middle), (2 * node + 1, middle, stop)):
             child_spans[child, 0], child_spans[child, 1] = begin, end
             child_spans[child, 2] = order[begin]  # the lowest, since partitions are stable
-            _fit_box(xyz, begin, end, child_boxes, child)
+            fit_box(xyz, begin, end, child_boxes, child)
 
 
 @kernel
@@ -162,7 +162,8 @@ def _partition(
 
 
 @kernel
-def _fit_box(xyz: np.ndarray, start: int, stop: int, boxes: np.ndarray, node: int) -> None:
+def fit_box(xyz: np.ndarray, start: int, stop: int, boxes: np.ndarray, node: int) -> None:
+    """Set `boxes[node]` to the bounding box of `xyz[:, start:stop]`."""
     x0 = y0 = z0 = np.inf
     x1 = y1 = z1 = -np.inf
     for i in range(unsigned(start), unsigned(stop)):

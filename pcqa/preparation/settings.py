@@ -1,0 +1,85 @@
+"""What a network is shown. A trained model carries these settings with it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from pcqa.errors import InputError
+
+MAX_SIDE = 4096
+VIEW_INPUTS = frozenset({"texture_maps", "depth_maps", "normal_maps", "saliency_maps"})
+COLOR_INPUTS = frozenset({"texture_maps", "saliency_maps", "colors"})
+NORMAL_INPUTS = frozenset({"normal_maps", "normals"})
+
+
+@dataclass(frozen=True)
+class ViewSettings:
+    """All in pixels."""
+
+    side: int  # of the bounding box's longest side
+    point_size: int
+    crop: int
+
+    def __post_init__(self) -> None:
+        if not (1 <= self.side <= MAX_SIDE and 1 <= self.point_size <= 64):
+            raise InputError(f"{self}: side must be 1–{MAX_SIDE} pixels and point_size 1–64.")
+        if self.crop < 8 or self.crop % 8:
+            raise InputError(f"{self}: crop must be a multiple of 8 pixels.")
+
+
+@dataclass(frozen=True)
+class GroupSettings:
+    """One set-abstraction level: for each radius, a group of that size around each centre."""
+
+    centres: int
+    radii: tuple[float, ...]  # increasing, in patch radii
+    sizes: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.radii) == len(self.sizes) or list(self.radii) != sorted(self.radii):
+            raise InputError(f"{self}: give increasing radii, and a group size for each.")
+
+
+@dataclass(frozen=True)
+class PatchSettings:
+    points: int
+    levels: tuple[GroupSettings, ...]
+
+    def __post_init__(self) -> None:
+        counts = [self.points, *(level.centres for level in self.levels)]
+        if not self.levels or counts != sorted(counts, reverse=True) or counts[-1] < 1:
+            raise InputError(f"{self}: each level needs from 1 to as many centres as the last.")
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """`inputs` names the arrays of a sample (see `samples.py`); nothing else is prepared."""
+
+    inputs: tuple[str, ...]
+    views: ViewSettings | None = None
+    patches: PatchSettings | None = None
+    saliency: str | None = None  # the saliency source's name
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> Self:
+        """The inverse of `dataclasses.asdict`. Settings that the inputs do not need are dropped."""
+        inputs = tuple(values["inputs"])
+        views = ViewSettings(**values["views"]) if VIEW_INPUTS.intersection(inputs) else None
+        patches = None
+        if "points" in inputs:
+            levels = tuple(
+                GroupSettings(level["centres"], tuple(level["radii"]), tuple(level["sizes"]))
+                for level in values["patches"]["levels"]
+            )
+            patches = PatchSettings(values["patches"]["points"], levels)
+        return cls(
+            inputs, views, patches, values["saliency"] if "saliency_maps" in inputs else None
+        )
+
+    @property
+    def needs_colors(self) -> bool:
+        return not COLOR_INPUTS.isdisjoint(self.inputs)
+
+    @property
+    def needs_normals(self) -> bool:
+        return not NORMAL_INPUTS.isdisjoint(self.inputs)

@@ -1,0 +1,1 @@
+"""Where people are likely to look in an image."""

@@ -1,0 +1,1 @@
+"""Generated shapes, degradations, and the model-labelled datasets made from them."""
