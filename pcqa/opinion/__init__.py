@@ -1,0 +1,1 @@
+"""Opinion scores: from raw votes to screened MOS, intervals and DMOS."""

@@ -1,0 +1,88 @@
+"""Each stimulus's content, condition and hidden reference, from its columns or else its name."""
+
+import re
+from itertools import takewhile
+
+import pandas as pd
+
+from pcqa.errors import InputError
+from pcqa.opinion.votes import DESCRIPTIONS, stimulus_name
+
+REFERENCE_WORDS = "ref|reference|raw|original|hr|c0_r0"
+YES, NO = ("1", "true", "yes"), ("", "0", "false", "no")
+
+
+def describe_stimuli(votes: pd.DataFrame, reference: str | None = None) -> pd.DataFrame:
+    """`content`, `condition`, `distortion` and `reference` by stimulus name, "" where unknown.
+
+    `reference` is the word in a condition that marks a hidden reference.
+    """
+    stimuli = pd.DataFrame(index=pd.Index(sorted(set(votes.name), key=natural_order), name="name"))
+    for column in DESCRIPTIONS:
+        stimuli[column] = _stated(votes, column).reindex(stimuli.index, fill_value="")
+    names = stimuli.index.to_series()
+    if (stimuli.content == "").all():
+        stimuli["content"] = _contents_from_names(names)
+    if (stimuli.level != "").any():
+        from_columns = stimuli.distortion + "_" + stimuli.level
+        stimuli["condition"] = stimuli.condition.mask(stimuli.condition == "", from_columns)
+    from_names = [name.removeprefix(content) for name, content in stimuli.content.items()]
+    stimuli["condition"] = stimuli.condition.mask(stimuli.condition == "", from_names)
+    stimuli["condition"] = stimuli.condition.str.strip("_- ")
+    stimuli["reference"] = _references(stimuli, reference)
+    return stimuli.drop(columns="level")
+
+
+def natural_order(text: str) -> list[str | int]:
+    """A sort key that puts r2 before r10."""
+    parts = re.split(r"(\d+)", text)
+    return [int(part) if i % 2 else part for i, part in enumerate(parts)]
+
+
+def _stated(votes: pd.DataFrame, column: str) -> pd.Series:
+    stated = votes[votes[column] != ""].drop_duplicates(["name", column])
+    clash = stated[stated.duplicated("name")]
+    if len(clash):
+        name, value, place = clash[["name", column, "place"]].iloc[0]
+        raise InputError(
+            f"{place}: {name} has the {column} {value!r} here and another one earlier. Make "
+            "them agree."
+        )
+    return stated.set_index("name")[column].astype(str)
+
+
+def _contents_from_names(names: pd.Series) -> pd.Series:
+    """The words that names of the same first word all start with: `tool_box` of `tool_box_r1`."""
+
+    def common_start(group: pd.Series) -> str:
+        words = zip(*(name.split("_") for name in group), strict=False)
+        return "_".join(same[0] for same in takewhile(lambda same: len(set(same)) == 1, words))
+
+    contents = names.groupby(names.str.split("_").str[0]).transform(common_start)
+    # Names like loot1 and loot2, or pc_001 and pc_002, say nothing about contents.
+    numbered = contents.nunique() == 1 and names.str.fullmatch(r"[^_]*_\d+").all()
+    return pd.Series("", names.index) if contents.is_unique or numbered else contents
+
+
+def _references(stimuli: pd.DataFrame, word: str | None) -> pd.Series:
+    column = stimuli.reference.str.lower()
+    if word is None and not column.isin(YES + NO).all():  # the column names them
+        rated = {name.casefold(): name for name in stimuli.index}
+        return stimuli.reference.map(lambda text: rated.get(stimulus_name(text).casefold(), text))
+
+    words = REFERENCE_WORDS if word is None else re.escape(word)
+    marked = stimuli.condition.str.contains(rf"(?:^|[_\- ])(?:{words})(?:$|[_\- ])", case=False)
+    if word is None:
+        bare = (stimuli.condition == "") & stimuli.content.duplicated(keep=False)
+        marked = column.isin(YES) if column.isin(YES).any() else marked | bare
+    elif not marked.any():
+        raise InputError(f"No stimulus has {word!r} in its condition. Check --reference.")
+    hidden = stimuli.content[marked]
+    if hidden.duplicated().any():
+        twins = hidden.index[hidden == hidden[hidden.duplicated()].iloc[0]]
+        raise InputError(
+            f"{twins[0]} and {twins[1]} both look like the hidden reference of one content. Give "
+            "--reference, or add the columns content and reference."
+        )
+    by_content = dict(zip(hidden, hidden.index, strict=True))
+    return stimuli.content.map(lambda content: by_content.get(content, ""))
