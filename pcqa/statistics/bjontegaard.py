@@ -1,0 +1,82 @@
+"""Bjøntegaard deltas: the mean gap between two rate-distortion curves (VCEG-M33, 2001)."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.polynomial import Polynomial
+from scipy.interpolate import Akima1DInterpolator, PchipInterpolator
+
+Interpolation = Literal["pchip", "akima", "cubic"]
+FEWEST_POINTS = {"pchip": 2, "akima": 3, "cubic": 4}
+
+
+class Curve(NamedTuple):
+    """One codec on one content, in any order."""
+
+    rates: np.ndarray  # [R], positive
+    scores: np.ndarray  # [R]; one that is missing or infinite (lossless) is left out
+
+    def usable(self) -> "Curve":
+        """The distinct points with a finite score, by rising rate."""
+        points = np.column_stack(self)
+        return Curve(*np.unique(points[np.isfinite(self.scores)], axis=0).T)
+
+
+@dataclass(frozen=True)
+class Delta:
+    """A codec against the anchor. An undefined figure is NaN, with the reason in `note`."""
+
+    bd_rate: float = float("nan")  # percent more bits for the same score; negative is better
+    bd_score: float = float("nan")  # the codec's score minus the anchor's, at the same rate
+    overlap: float = float("nan")  # the share of the two ranges of scores that `bd_rate` covers
+    note: str | None = None
+
+
+def bjontegaard(anchor: Curve, codec: Curve, interpolation: Interpolation = "pchip") -> Delta:
+    """Compare two curves where they overlap. The score may rise or fall with the rate.
+
+    >>> rates, psnr = np.array([1.0, 2, 4, 8]), np.array([30.0, 33, 36, 39])
+    >>> delta = bjontegaard(Curve(rates, psnr), Curve(rates / 2, psnr))
+    >>> round(delta.bd_rate), round(delta.bd_score)
+    (-50, 3)
+    """
+    curves = anchor.usable(), codec.usable()
+    for name, curve in zip(("anchor", "codec"), curves, strict=True):
+        if len(curve.rates) < FEWEST_POINTS[interpolation]:
+            return Delta(note=f"the {name} has under {FEWEST_POINTS[interpolation]} finite scores")
+        if not np.diff(curve.rates).all():
+            return Delta(note=f"the {name} has two scores at one rate")
+    log_rates = [np.log(curve.rates) for curve in curves]
+    scores = [curve.scores for curve in curves]
+    bd_score, _ = _mean_gap(log_rates, scores, interpolation)
+
+    steps = np.concatenate([np.diff(values) for values in scores])
+    if not ((steps > 0).all() or (steps < 0).all()):  # the rate is no function of the score
+        return Delta(bd_score=bd_score, note="the score does not move one way as the rate rises")
+    log_ratio, overlap = _mean_gap(scores, log_rates, interpolation)
+    apart = [name for name, gap in (("scores", log_ratio), ("rates", bd_score)) if np.isnan(gap)]
+    note = f"the curves' {' and '.join(apart)} do not overlap" if apart else None
+    return Delta(100 * float(np.expm1(log_ratio)), bd_score, overlap, note)
+
+
+def _mean_gap(
+    xs: list[np.ndarray], ys: list[np.ndarray], interpolation: Interpolation
+) -> tuple[float, float]:
+    """The second y minus the first, averaged over the common x; and that range's share of all x."""
+    low, high = max(x.min() for x in xs), min(x.max() for x in xs)
+    if high <= low:
+        return float("nan"), 0.0
+    first, second = (_area(x, y, low, high, interpolation) for x, y in zip(xs, ys, strict=True))
+    return float((second - first) / (high - low)), float((high - low) / np.ptp(np.concatenate(xs)))
+
+
+def _area(
+    x: np.ndarray, y: np.ndarray, low: float, high: float, interpolation: Interpolation
+) -> float:
+    if interpolation == "cubic":
+        integral = Polynomial.fit(x, y, 3).integ()
+        return float(integral(high) - integral(low))
+    spline = PchipInterpolator if interpolation == "pchip" else Akima1DInterpolator
+    order = np.argsort(x)
+    return float(spline(x[order], y[order]).integrate(low, high))
