@@ -6,7 +6,8 @@ from itertools import takewhile
 import pandas as pd
 
 from pcqa.errors import InputError
-from pcqa.opinion.votes import DESCRIPTIONS, stimulus_name
+from pcqa.opinion.votes import DESCRIPTIONS
+from pcqa.tables import name_key
 
 REFERENCE_WORDS = "ref|reference|raw|original|hr|c0_r0"
 YES, NO = ("1", "true", "yes"), ("", "0", "false", "no")
@@ -67,8 +68,8 @@ def _contents_from_names(names: pd.Series) -> pd.Series:
 def _references(stimuli: pd.DataFrame, word: str | None) -> pd.Series:
     column = stimuli.reference.str.lower()
     if word is None and not column.isin(YES + NO).all():  # the column names them
-        rated = {name.casefold(): name for name in stimuli.index}
-        return stimuli.reference.map(lambda text: rated.get(stimulus_name(text).casefold(), text))
+        rated = {name_key(name): name for name in stimuli.index}
+        return stimuli.reference.map(lambda text: rated.get(name_key(text), text))
 
     words = REFERENCE_WORDS if word is None else re.escape(word)
     marked = stimuli.condition.str.contains(rf"(?:^|[_\- ])(?:{words})(?:$|[_\- ])", case=False)

@@ -7,9 +7,8 @@ from typing import Literal
 
 import pandas as pd
 
-from pcqa.cloud.io import SUFFIXES
 from pcqa.errors import InputError
-from pcqa.tables import numbers, read_table
+from pcqa.tables import TABLE_SUFFIXES, name_key, numbers, read_table, stimulus_name
 
 Repeats = Literal["refuse", "mean", "last"]
 
@@ -32,15 +31,12 @@ HEADINGS = {
     "mos": (),
 }
 DESCRIPTIONS = ("content", "condition", "distortion", "level", "reference")
+SUMMARIES = "d?mos|mean|average|median|std|sd|stdev|ci|ci95|total"
 # Columns that a wide table may hold beside its votes.
 NOT_VOTES = re.compile(
-    r"d?mos|mean|average|median|std|sd|stdev|ci(95)?|n|votes|id|index|bit ?rate|bpp|age|gender"
-    r"|comments?|notes?|unnamed: 0",
+    rf"{SUMMARIES}|n|votes|id|index|bit ?rate|bpp|age|gender|comments?|notes?|column 1",
     re.IGNORECASE,
 )
-SUMMARY_ROW = r"d?mos|mean|average|median|std|sd|stdev|ci(95)?|total"
-GAPS = ("", "-", "na", "n/a", "#n/a", "nan")
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 RATING_LINE = re.compile(r"pc_id:\s*(\S+)\s+pc_Index:?\s*(\d+)\s+MOS:\s*(\S*)", re.IGNORECASE)
 RATING_FILE = re.compile(r"(\d+)_[A-Z]")  # subject and round
@@ -58,9 +54,9 @@ def read_votes(
     given = [Path(paths)] if isinstance(paths, Path | str) else list(map(Path, paths))
     votes = pd.concat([_read_file(file) for path in given for file in _vote_files(path)])
     votes = votes.reindex(columns=["subject", "name", "vote", "place", *DESCRIPTIONS])
-    votes = votes.reset_index(drop=True).fillna(dict.fromkeys(DESCRIPTIONS, ""))
+    votes = votes.reset_index(drop=True).astype(dict.fromkeys(DESCRIPTIONS, str)).fillna("")
     votes["name"] = _stimulus_names(votes)
-    votes["subject"] = _first_spelling(votes.subject)
+    votes["subject"] = votes.subject.groupby(votes.subject.str.casefold()).transform("first")
     return _settle_repeats(votes, repeats)
 
 
@@ -120,7 +116,7 @@ def _from_table(path: Path) -> pd.DataFrame:
             "vote; or stimulus and one column per subject; or subject and one per stimulus."
         )
     down, across = ("name", "subject") if "name" in table else ("subject", "name")
-    table = table[~table[down].str.fullmatch(SUMMARY_ROW, case=False)]
+    table = table[~table[down].str.fullmatch(SUMMARIES, case=False)]
     described = [column for column in (down, *DESCRIPTIONS) if column in table]
     columns = [c for c in table if c not in described and not NOT_VOTES.fullmatch(str(c))]
     if not columns:
@@ -133,20 +129,13 @@ def _from_table(path: Path) -> pd.DataFrame:
 
 def _with_votes(table: pd.DataFrame, column: str, path: Path) -> pd.DataFrame:
     """The rows that have a vote in `column`, with that vote as a number."""
-    table = table[~table[column].str.lower().isin(GAPS)]
     kept = [name for name in ("subject", "name", *DESCRIPTIONS) if name in table]
-    return table[kept].assign(vote=numbers(table, column, path))
-
-
-def stimulus_name(text: str) -> str:
-    """A name or path, of any system, without its folders and its cloud suffix."""
-    path = PureWindowsPath(text)
-    return path.stem if path.suffix.lower() in SUFFIXES else path.name
+    return table[kept].assign(vote=numbers(table, column, path, allow_empty=True)).dropna()
 
 
 def _stimulus_names(votes: pd.DataFrame) -> pd.Series:
     written = votes.drop_duplicates("name")
-    names = _first_spelling(written.name.map(stimulus_name))
+    names = written.name.map(stimulus_name).groupby(written.name.map(name_key)).transform("first")
     folders: dict[str, PureWindowsPath] = {}
     for name, text, place in zip(names, written.name, written.place, strict=True):
         folder = PureWindowsPath(text).parent
@@ -156,10 +145,6 @@ def _stimulus_names(votes: pd.DataFrame) -> pd.Series:
                 "stimulus a name of its own."
             )
     return votes.name.map(dict(zip(written.name, names, strict=True)))
-
-
-def _first_spelling(texts: pd.Series) -> pd.Series:
-    return texts.groupby(texts.str.casefold()).transform("first")
 
 
 def _settle_repeats(votes: pd.DataFrame, repeats: Repeats) -> pd.DataFrame:
