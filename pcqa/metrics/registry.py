@@ -80,7 +80,7 @@ _ROWS = (
     ),
     Metric("pcqm", "Local curvature and lightness statistics", {"pcqm": UNIT_ERROR}),
     Metric("pointssim", "Structural similarity of local statistics", {"pointssim": SIMILARITY}),
-    Metric("pointpca", "Local PCA descriptors", {"pointpca": UNIT_ERROR}, learned=True),
+    Metric("pointpca", "Local PCA descriptors", {"pointpca": Scale(False, 0, 2)}, learned=True),
     Metric("pointpca_plus", "Local PCA in the reference's own axes", {}, learned=True),
     Metric(
         "graphsim", "Colour gradients around keypoints", {"graphsim": SIMILARITY}, weighted=False
