@@ -5,10 +5,11 @@ Frames whose score is NaN are left out. If that is all of them, the result is Na
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from pcqa.metrics.registry import ERROR, Scale
 
 # The constants of Ninassi, Le Meur, Le Callet and Barba (2009).
 VARIATION_CAP = 1.0  # λ1: variation adds at most this many times the mean distortion
@@ -17,43 +18,17 @@ RECOVERY_WEIGHT = 0.25  # λ3: a fall in distortion is noticed less than a rise
 PERCENTILE = 95
 
 
-@dataclass(frozen=True)
-class Scale:
-    """How a score relates to distortion, which is 0 at best and grows from there.
-
-    `best` is the score of a perfect cloud. Infinity marks a PSNR, whose distortion is its error.
-    """
-
-    best: float = 0.0
-    higher_is_better: bool = False
-
-    def to_distortion(self, scores: np.ndarray) -> np.ndarray:
-        if self.best == math.inf:
-            return 10 ** (-scores / 10)
-        return self.best - scores if self.higher_is_better else scores - self.best
-
-    def to_score(self, distortion: float) -> float:
-        if self.best == math.inf:
-            return -10 * math.log10(distortion) if distortion else math.inf
-        return self.best - distortion if self.higher_is_better else self.best + distortion
-
-
-ERROR = Scale()
-PSNR = Scale(math.inf, higher_is_better=True)
-SIMILARITY = Scale(1.0, higher_is_better=True)
-
-
 def mean_pooling(scores: ArrayLike, scale: Scale = ERROR) -> float:
     """The mean of `scores` [F].
 
     One lossless frame would make a mean of PSNRs infinite, so then the errors are averaged instead.
 
-    >>> round(mean_pooling([30, math.inf], PSNR), 2)
+    >>> round(mean_pooling([30, math.inf], Scale(True, 0, math.inf)), 2)
     33.01
     """
     defined = _defined(scores)
     if np.isinf(defined).any():
-        return scale.to_score(float(scale.to_distortion(defined).mean()))
+        return _to_score(float(_to_distortion(defined, scale).mean()), scale)
     return float(defined.mean()) if len(defined) else math.nan
 
 
@@ -63,7 +38,7 @@ def variation_pooling(scores: ArrayLike, scale: Scale = ERROR) -> float:
     >>> variation_pooling([100, 100, 103, 101])
     131.0
     """
-    distortion = scale.to_distortion(_defined(scores))
+    distortion = _to_distortion(_defined(scores), scale)
     if len(distortion) < 2:
         return mean_pooling(scores, scale)
     steps = np.diff(distortion)
@@ -72,7 +47,7 @@ def variation_pooling(scores: ArrayLike, scale: Scale = ERROR) -> float:
     mean = float(distortion.mean())
     # A predicted score can exceed its scale's best, and the penalty must not turn into a bonus.
     penalty = min(VARIATION_GAIN * float(sharpest.mean()), VARIATION_CAP * max(mean, 0.0))
-    return scale.to_score(mean + penalty)
+    return _to_score(mean + penalty, scale)
 
 
 POOLINGS: dict[str, Callable[[ArrayLike, Scale], float]] = {
@@ -84,3 +59,18 @@ POOLINGS: dict[str, Callable[[ArrayLike, Scale], float]] = {
 def _defined(scores: ArrayLike) -> np.ndarray:
     values = np.asarray(scores, dtype=float)
     return values[~np.isnan(values)]
+
+
+def _to_distortion(scores: np.ndarray, scale: Scale) -> np.ndarray:
+    """The distance from the best score. A scale that rises to infinity is a PSNR: use its error."""
+    if not scale.higher_is_better:
+        return scores - scale.low
+    return 10 ** (-scores / 10) if scale.high == math.inf else scale.high - scores
+
+
+def _to_score(distortion: float, scale: Scale) -> float:
+    if not scale.higher_is_better:
+        return scale.low + distortion
+    if scale.high == math.inf:
+        return -10 * math.log10(distortion) if distortion else math.inf
+    return scale.high - distortion

@@ -1,23 +1,25 @@
 """A sequence's scores over time, whatever produced them."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from pcqa.sequences.pooling import POOLINGS, Scale
+from pcqa.metrics.registry import Scale
+from pcqa.sequences.pooling import POOLINGS
 
 PANEL_SIZE = 5.6, 2.3  # inches
 
 
 @dataclass
 class Timeline:
-    """`frames[number][key]` is a frame's score, and `scale_of(key)` says how to pool that key."""
+    """`frames[number][key]` is a frame's score, and `scales[key]` says how to pool it."""
 
     name: str
-    scale_of: Callable[[str], Scale]
+    scales: Mapping[str, Scale]
     frames: dict[int, Mapping[str, float]] = field(default_factory=dict)
 
     @property
@@ -30,7 +32,15 @@ class Timeline:
 
     def pooled(self, pooling: str = "mean") -> dict[str, float]:
         """The sequence's scores, by "mean" or "variation" pooling."""
-        return {key: POOLINGS[pooling](self.series(key), self.scale_of(key)) for key in self.keys}
+        return {key: POOLINGS[pooling](self.series(key), self.scales[key]) for key in self.keys}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The pooled scores, then each frame's."""
+        return {
+            "scores": self.pooled("mean"),
+            "variation_scores": self.pooled("variation"),
+            "frames": [{"frame": n, "scores": scores} for n, scores in self.frames.items()],
+        }
 
 
 def plot_timelines(path: Path, timelines: Sequence[Timeline]) -> None:

@@ -5,15 +5,8 @@ import pandas as pd
 import pytest
 from scipy.stats import spearmanr
 
-from pcqa.sequences.pooling import (
-    ERROR,
-    POOLINGS,
-    PSNR,
-    SIMILARITY,
-    Scale,
-    mean_pooling,
-    variation_pooling,
-)
+from pcqa.metrics.registry import DECIBELS, ERROR, SIMILARITY, Scale
+from pcqa.sequences.pooling import POOLINGS, mean_pooling, variation_pooling
 
 
 @pytest.mark.parametrize(("pooling", "srcc"), [("mean", -0.923), ("variation", -0.894)])
@@ -42,25 +35,25 @@ def test_the_penalty_is_capped_at_the_mean():
 
 def test_variation_lowers_scores_where_higher_is_better():
     assert variation_pooling([0.81, 0.8, 0.79], SIMILARITY) == pytest.approx(0.7)
-    assert variation_pooling([4.0, 3.98], Scale(5, True)) == pytest.approx(3.79)
-    assert variation_pooling([5.2, 5.0], Scale(5, True)) == pytest.approx(5.1)
+    assert variation_pooling([4.0, 3.98], Scale(True, 1, 5)) == pytest.approx(3.79)
+    assert variation_pooling([5.2, 5.0], Scale(True, 1, 5)) == pytest.approx(5.1)
 
 
 def test_the_pooled_psnr_is_the_psnr_of_the_pooled_error():
     errors = np.random.default_rng(0).uniform(1, 1.05, 50)
-    pooled = variation_pooling(60 - 10 * np.log10(errors), PSNR)
+    pooled = variation_pooling(60 - 10 * np.log10(errors), DECIBELS)
     assert pooled == pytest.approx(60 - 10 * np.log10(variation_pooling(errors)))
 
 
 def test_a_lossless_frame_does_not_make_the_sequence_perfect():
-    assert mean_pooling([30, 40], PSNR) == 35
-    assert mean_pooling([30] + [math.inf] * 9, PSNR) == pytest.approx(40)
-    assert variation_pooling([30, math.inf], PSNR) == pytest.approx(30)
+    assert mean_pooling([30, 40], DECIBELS) == 35
+    assert mean_pooling([30] + [math.inf] * 9, DECIBELS) == pytest.approx(40)
+    assert variation_pooling([30, math.inf], DECIBELS) == pytest.approx(30)
 
 
 @pytest.mark.parametrize("pool", POOLINGS.values())
 def test_steady_short_and_undefined_sequences(pool):
-    assert pool([math.inf] * 3, PSNR) == math.inf
+    assert pool([math.inf] * 3, DECIBELS) == math.inf
     assert pool([0.7] * 3, SIMILARITY) == pytest.approx(0.7)
     assert pool([math.nan, 2], ERROR) == 2
     assert math.isnan(pool([math.nan], ERROR))
