@@ -4,17 +4,19 @@ The origin is the query point. The axes are the neighbourhood's principal axes, 
 the shortest, each with its largest component positive.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from pcqa.geometry.candidates import measure, new_candidates, pick_within
-from pcqa.geometry.pca import Symmetric, Vector, principal_axes, scaled
+from pcqa.geometry.pca import Symmetric, Vector, cross, dot, principal_axes, scaled
 from pcqa.geometry.radius import gather_all
 from pcqa.geometry.tree import Block, Tree
 from pcqa.jit import inlined, kernel, kernel_with, unsigned
 
 TERMS = 6  # x², y², xy, x, y, 1
+EQUAL = 1e-12  # variances that differ by less than this share of the largest
 DEPENDENT = 1e-12  # a term is dropped once the others explain all but this share of its square
 
 _summing = kernel_with(fastmath={"reassoc", "contract"}, _nrt=False, no_cpython_wrapper=True)
@@ -107,12 +109,36 @@ def _fit(
     axes: np.ndarray,
     row: int,
 ) -> None:
-    _, major, minor, normal = principal_axes(offset_covariance(offsets, count)[1])
+    major, minor, normal = _settled_axes(offset_covariance(offsets, count)[1])
     frame = largest_positive(major), largest_positive(minor), largest_positive(normal)
     for axis in range(3):
         axes[row, axis, 0], axes[row, axis, 1], axes[row, axis, 2] = frame[axis]
     _normal_equations(offsets, count, frame, system)
     _solve(system, min(count, TERMS), coefficients, row)
+
+
+@inlined
+def _settled_axes(covariance: Symmetric) -> tuple[Vector, Vector, Vector]:
+    """Principal axes. Where two variances are equal, the shorter axis is the one nearest to x.
+
+    A few voxels often have such variances, and this is how a QR eigensolver tends to settle them.
+    """
+    (large, middle, small), major, minor, normal = principal_axes(covariance)
+    if large - small <= EQUAL * large:
+        return (0.0, 0.0, 1.0), (0.0, 1.0, 0.0), (1.0, 0.0, 0.0)
+    if middle - small <= EQUAL * large:
+        minor, normal = _across(major)
+    elif large - middle <= EQUAL * large:
+        major, minor = _across(normal)
+    return major, minor, normal
+
+
+@inlined
+def _across(axis: Vector) -> tuple[Vector, Vector]:
+    """Two unit vectors across `axis`, the second as near to x (or failing that, y) as can be."""
+    first = cross(axis, (1.0, 0.0, 0.0) if abs(axis[0]) < 0.999 else (0.0, 1.0, 0.0))
+    first = scaled(first, 1 / math.sqrt(dot(first, first)))
+    return first, cross(first, axis)
 
 
 @inlined

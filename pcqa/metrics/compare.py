@@ -1,7 +1,7 @@
 """Running metrics on a reference and its distorted versions."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, overload
 
@@ -10,12 +10,12 @@ import numpy as np
 from pcqa.cloud.io import CloudLike, as_cloud
 from pcqa.errors import InputError
 from pcqa.metrics.cached_cloud import CachedCloud
+from pcqa.metrics.options import Options, check_options
+from pcqa.metrics.overlap import two_at_a_time
 from pcqa.metrics.pair import Pair
 from pcqa.metrics.pooling import Weighting
 from pcqa.metrics.registry import Metric, find_metric
 from pcqa.metrics.result import ErrorMap
-
-Options = Mapping[str, Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,7 @@ class Comparer:
         errors: bool = False,
         options: Options | None = None,
     ) -> None:
-        if peak is not None and not 0 < peak < math.inf:
-            raise InputError(f"The peak must be a positive number, not {peak}.")
+        require_peak(peak)
         chosen = None if metrics is None else find_metrics(metrics)
         self.reference = cached(reference)
         if normals is not None:
@@ -75,11 +74,14 @@ class Comparer:
         self.metrics = chosen or find_metrics(["d1", "yuv"] if colored else ["d1"])
         self.peak = float(peak or default_peak(self.reference))
         self.features, self.errors, self.options = features, errors, options or {}
-        _require_color(self.reference, [each for each in self.metrics if each.needs_reference])
+        check_options(self.options, self.metrics)
+        require_color(
+            self.reference, [m.name for m in self.metrics if m.needs_color and m.needs_reference]
+        )
 
     def __call__(self, distorted: CloudLike) -> Comparison:
         pair = Pair(self.reference, cached(distorted), self.peak, self.features)
-        _require_color(pair.distorted, self.metrics)
+        require_color(pair.distorted, [m.name for m in self.metrics if m.needs_color])
         if (pair.reference.saliency is None) != (pair.distorted.saliency is None):
             bare = pair.reference if pair.reference.saliency is None else pair.distorted
             raise InputError(f"{bare.name}: has no saliency. Give each cloud its own, or neither.")
@@ -118,14 +120,14 @@ def compare(
     **settings: Any,
 ) -> list[Comparison]: ...
 def compare(reference: Any, distorted: Any, metrics: Any = None, **settings: Any) -> Any:
-    """Compare one distorted cloud, or a list of them, with a reference. `Comparer` has the settings.
+    """Compare a distorted cloud, or a list of them, with a reference. See `Comparer` for settings.
 
     >>> compare("ref.ply", "decoded.ply", ["d1", "pcqm"], peak=1023).scores["d1_psnr"]
     """
     comparer = Comparer(reference, metrics, **settings)
     if isinstance(distorted, CloudLike):
         return comparer(distorted)
-    return [comparer(each) for each in distorted]
+    return [future.result() for future in two_at_a_time(comparer, distorted)]
 
 
 def find_metrics(names: Iterable[str]) -> list[Metric]:
@@ -165,10 +167,15 @@ def with_normals_from(cloud: CachedCloud, source: CloudLike) -> CachedCloud:
     return CachedCloud(cloud.replace(normals=normals), cloud.saliency)
 
 
-def _require_color(cloud: CachedCloud, metrics: Iterable[Metric]) -> None:
-    names = [metric.name for metric in metrics if metric.needs_color]
+def require_peak(peak: float | None) -> None:
+    if peak is not None and not 0 < peak < math.inf:
+        raise InputError(f"The peak must be a positive number, not {peak}.")
+
+
+def require_color(cloud: CachedCloud, names: Sequence[str]) -> None:
+    """Refuse a colourless cloud if there are any `names` of things that need colour."""
     if names and cloud.colors is None:
         raise InputError(
-            f"{cloud.name}: has no colour, which {' and '.join(names)} would need. Choose a "
-            "geometry metric, such as d1 or d2."
+            f"{cloud.name}: has no colour, which {' and '.join(names)} would need. Measure "
+            "geometry alone (d1, d2), or give a cloud with colour."
         )

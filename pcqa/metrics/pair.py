@@ -1,17 +1,17 @@
 """A reference and one distorted version of it, with the work that their metrics share."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from pcqa.geometry.nearest import nearest
-from pcqa.jit import thread_count
+from pcqa.geometry.tree import Block, map_blocks
 from pcqa.metrics.cached_cloud import CachedCloud
 from pcqa.metrics.memo import Memo, memoised
-from pcqa.metrics.pooling import Weighting
+from pcqa.metrics.overlap import side_by_side
+from pcqa.metrics.pooling import Weighting, mean_of_sums, weighted_sums
 
 R = TypeVar("R")
 
@@ -43,12 +43,23 @@ class Pair:
 
     def both(self, function: Callable[[CachedCloud], R]) -> tuple[R, R]:
         """`function` of the reference and of the distorted cloud, run side by side."""
-        if thread_count() == 1:
-            return function(self.reference), function(self.distorted)
-        with ThreadPoolExecutor(1) as pool:  # not map_threads: each side may use all threads
-            first = pool.submit(function, self.reference)
-            second = function(self.distorted)
-            return first.result(), second
+        return side_by_side(lambda: function(self.reference), lambda: function(self.distorted))
+
+    def mean_over_blocks(
+        self, function: Callable[[Block], np.ndarray]
+    ) -> dict[Weighting, np.ndarray]:
+        """Pool the values [Q, F] that `function` gives each block of the reference, to [F].
+
+        For values too many to keep. Undefined ones are skipped, as in `pooled_mean`.
+        """
+        weights = [self.reference.weights(weighting) for weighting in self.weightings]
+
+        def add_up(block: Block) -> list[np.ndarray]:
+            values = function(block)
+            return [weighted_sums(values, w if w is None else w[block.rows]) for w in weights]
+
+        sums = np.sum(map_blocks(add_up, self.reference.tree()), axis=0)
+        return dict(zip(self.weightings, map(mean_of_sums, sums), strict=True))
 
     @memoised
     def swapped(self) -> "Pair":

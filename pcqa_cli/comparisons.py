@@ -1,0 +1,110 @@
+"""`pcqa compare` on still clouds: the batch, its error maps and its table."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pcqa.cloud.io import cloud_files
+from pcqa.errors import InputError
+from pcqa.files import require_new
+from pcqa.metrics.compare import Comparer, Comparison
+from pcqa.metrics.overlap import two_at_a_time
+from pcqa.progress import track
+from pcqa_cli.errors import report_error
+from pcqa_cli.output import Output
+
+SIDES = "reference", "distorted"
+
+
+def run_comparisons(
+    reference: Path,
+    distorted: Sequence[Path],
+    metrics: Sequence[str] | None,
+    map_folder: Path | None,
+    output_format: Output,
+    **settings: Any,
+) -> int:
+    """Report each bad file, score the rest, and return the exit status."""
+    files = cloud_files(distorted)
+    comparer = Comparer(reference, metrics, errors=map_folder is not None, **settings)
+    if map_folder:
+        _require_free_names(map_folder, files, comparer)
+    comparisons, failures = [], {}
+    for future in track(two_at_a_time(comparer, files), "Comparing", len(files)):
+        try:
+            comparison = future.result()
+        except (InputError, OSError) as error:
+            failures[str(error)] = error  # once, though a fault of the reference recurs
+            continue
+        if map_folder:
+            _save_maps(map_folder, comparison)
+        comparisons.append(comparison)
+    for failure in failures.values():
+        report_error(failure)
+    if comparisons:
+        output_format.show(
+            [comparison.to_dict() for comparison in comparisons],
+            [_csv_row(each) if output_format.csv else _row(each) for each in comparisons],
+            _note(comparisons),
+        )
+    return 1 if failures else 0
+
+
+def _map_path(folder: Path, distorted: Path | str, key: str) -> Path:
+    return folder / f"{Path(distorted).stem}_{key}"
+
+
+def _require_free_names(folder: Path, files: Sequence[Path], comparer: Comparer) -> None:
+    from pcqa.heat_maps import heat_map_paths
+
+    stem, count = Counter(file.stem for file in files).most_common(1)[0]
+    if count > 1:
+        raise InputError(
+            f"{count} distorted clouds are named {stem}, so their error maps would clash. Compare "
+            "them in separate runs, each with its own folder."
+        )
+    keys = [f"{metric.name}_{side}" for metric in comparer.metrics for side in SIDES]
+    for file in files:
+        for key in keys:
+            for path in heat_map_paths(_map_path(folder, file, key)):
+                require_new(path)
+
+
+def _save_maps(folder: Path, comparison: Comparison) -> None:
+    from pcqa.heat_maps import save_heat_map
+
+    while comparison.errors:  # each is let go once saved, and its cloud with it
+        key, error_map = comparison.errors.popitem()
+        save_heat_map(_map_path(folder, comparison.distorted, key), *error_map)
+
+
+def _row(comparison: Comparison) -> dict[str, Any]:
+    return {"distorted": comparison.distorted, **comparison.scores}
+
+
+def _csv_row(comparison: Comparison) -> dict[str, Any]:
+    features = {
+        f"{metric}_{number}": value
+        for metric, details in comparison.details.items()
+        for number, value in enumerate(details.get("features", ()), 1)
+    }
+    estimated = _metrics_with("estimated_normals", [comparison])
+    normals = {"estimated_normals": " ".join(estimated)} if estimated else {}
+    names = {"reference": comparison.reference, "distorted": comparison.distorted}
+    return names | {"peak": comparison.peak} | comparison.scores | normals | features
+
+
+def _metrics_with(detail: str, comparisons: Sequence[Comparison]) -> list[str]:
+    return sorted(
+        {name for each in comparisons for name, found in each.details.items() if found.get(detail)}
+    )
+
+
+def _note(comparisons: Sequence[Comparison]) -> str:
+    notes = [f"Reference: {comparisons[0].reference}. Peak: {comparisons[0].peak:.10g}."]
+    if estimated := _metrics_with("estimated_normals", comparisons):
+        notes.append(f"Normals were estimated for {', '.join(estimated)}.")
+    if learned := _metrics_with("features", comparisons):
+        notes.append(f"The features of {', '.join(learned)} are printed with --json or --csv.")
+    return "\n".join(notes)
