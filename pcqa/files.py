@@ -19,6 +19,14 @@ def require_new(path: Path) -> None:
         raise InputError(f"{path}: already exists. Choose another output, or delete it first.")
 
 
+def require_format(path: Path, found: int, newest: int) -> None:
+    """Refuse a stored file whose format version this release does not know."""
+    if found > newest:
+        raise InputError(
+            f"{path}: has format version {found}, and this pcqa reads up to {newest}. Upgrade pcqa."
+        )
+
+
 @contextmanager
 def atomic_write(path: Path, *, replace: bool = False) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which becomes `path` if the block succeeds."""
@@ -44,6 +52,11 @@ def content_digest(path: Path) -> str:
         while chunk := file.read(1 << 20):
             digest.update(chunk)
     return digest.hexdigest()
+
+
+def value_digest(value: Any) -> str:
+    """A 128-bit hash of anything that `to_json` takes."""
+    return xxhash.xxh3_128_hexdigest(json.dumps(_plain(value), sort_keys=True).encode())
 
 
 def to_json(value: Any) -> str:

@@ -1,0 +1,1 @@
+"""No-reference scores from a trained model."""

@@ -1,0 +1,40 @@
+"""What a trained model carries besides its weights, in a checkpoint and in ONNX alike."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+from pcqa.errors import InputError
+from pcqa.files import require_format
+from pcqa.preparation.settings import Preparation
+
+FORMAT = 1
+METADATA_KEY = "pcqa_card"
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    network: str
+    ablation: str
+    preparation: Preparation
+    passes: int  # averaged into a score, unless the user asks for another number
+    scale: tuple[float, float]  # of the scores; higher is better
+    classes: tuple[str, ...]  # empty without a classifier
+    labels: str  # "human" or "model-labelled"
+    dataset: str
+    contents: tuple[str, ...]  # those that it was trained or validated on
+    selection: str
+
+    def to_json(self) -> str:
+        return json.dumps({"format": FORMAT, **asdict(self)})
+
+    @classmethod
+    def from_json(cls, text: str, path: Path) -> Self:
+        try:
+            values = json.loads(text)
+            require_format(path, values.pop("format"), FORMAT)
+            values["preparation"] = Preparation.from_dict(values["preparation"])
+            return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in values.items()})
+        except (json.JSONDecodeError, KeyError, TypeError) as error:
+            raise InputError(f"{path}: its model card is damaged ({error}).") from error

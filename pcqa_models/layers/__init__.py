@@ -1,0 +1,4 @@
+"""Building blocks that the networks share.
+
+Shapes: B batch, V views, P patches, N points, S centres, K group size, C channels, D width.
+"""

@@ -1,0 +1,85 @@
+"""A network with its card: what is trained, saved, loaded and exported."""
+
+import json
+import pickle
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from pcqa.errors import InputError
+from pcqa.files import atomic_write
+from pcqa.scoring.card import METADATA_KEY, ModelCard
+from pcqa.statistics.scales import rescale
+from pcqa_models.layers.decoders import TRAINING_SCALE
+from pcqa_models.networks import build_network, without_download
+
+
+class QualityModel(nn.Module):
+    """Gives the outputs of a `Predictor`: scores on the card's scale, and class probabilities."""
+
+    def __init__(self, network: nn.Module, options: Mapping[str, Any], card: ModelCard) -> None:
+        super().__init__()
+        self.network, self.options, self.card = network, dict(options), card
+
+    def forward(self, sample: Mapping[str, Tensor]) -> dict[str, Tensor]:
+        outputs = self.network(sample)
+        outputs["score"] = rescale(outputs["score"], TRAINING_SCALE, self.card.scale)
+        if "logits" in outputs:
+            outputs["probabilities"] = outputs.pop("logits").softmax(dim=-1)
+        return outputs
+
+
+def save_model(model: QualityModel, path: Path) -> None:
+    checkpoint = {
+        METADATA_KEY: model.card.to_json(),
+        "options": json.dumps(model.options),
+        "state_dict": {name: value.cpu() for name, value in model.network.state_dict().items()},
+    }
+    save_tensors(checkpoint, path)
+
+
+def load_model(path: Path) -> QualityModel:
+    """The model in a checkpoint, on the CPU and in evaluation mode. Nothing is downloaded."""
+    checkpoint = load_tensors(path)
+    if METADATA_KEY not in checkpoint:
+        raise InputError(f"{path}: is not a pcqa model. Give the model.ckpt of a finished run.")
+    card = ModelCard.from_json(checkpoint[METADATA_KEY], path)
+    options = json.loads(checkpoint["options"])
+    network = build_network(card.network, len(card.classes), without_download(options))
+    load_weights(network, checkpoint["state_dict"], path)
+    return QualityModel(network, options, card).eval()
+
+
+def save_tensors(contents: Mapping[str, Any], path: Path) -> None:
+    # Through a Python file, so that a full disk raises OSError.
+    with atomic_write(path, replace=True) as scratch, scratch.open("wb") as file:
+        torch.save(contents, file)
+
+
+def load_tensors(path: Path) -> dict[str, Any]:
+    """Read a dictionary saved by torch, refusing anything that could run code."""
+    with path.open("rb") as file:
+        try:
+            contents = torch.load(file, map_location="cpu", weights_only=True)
+        except pickle.UnpicklingError:
+            raise InputError(
+                f"{path}: holds something other than tensors and plain values, such as a pickled "
+                "object that could run code, so it was not loaded. Save the weights alone."
+            ) from None
+        except Exception as error:  # torch raises many kinds for a damaged file
+            raise InputError(f"{path}: is damaged, or was not saved by torch.") from error
+    if not isinstance(contents, dict):
+        raise InputError(f"{path}: holds a {type(contents).__name__}, not a dictionary of weights.")
+    return contents
+
+
+def load_weights(network: nn.Module, weights: Mapping[str, Tensor], path: Path) -> None:
+    """Strictly: every key and shape must match."""
+    try:
+        network.load_state_dict(weights)
+    except RuntimeError as error:
+        cause = " ".join(str(error).split())[:300]
+        raise InputError(f"{path}: its weights do not fit the network. {cause}") from None
