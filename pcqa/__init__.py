@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from pcqa.cloud.point_cloud import PointCloud as PointCloud
     from pcqa.errors import InputError as InputError
     from pcqa.metrics.compare import compare as compare
+    from pcqa.scoring.score import score as score
 
 __version__ = "0.1.0"
 
@@ -18,6 +19,7 @@ _HOMES = {
     "PointCloud": "pcqa.cloud.point_cloud",
     "compare": "pcqa.metrics.compare",
     "read": "pcqa.cloud.io",
+    "score": "pcqa.scoring.score",
     "write": "pcqa.cloud.io",
 }
 __all__ = list(_HOMES)

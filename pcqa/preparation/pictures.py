@@ -1,16 +1,20 @@
 """Views for people to look at."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from pcqa.cloud.point_cloud import PointCloud
+from pcqa.files import atomic_write
 from pcqa.geometry.sampling import run_boxes
 from pcqa.preparation.camera import VIEWS, Camera, visible_points
 from pcqa.preparation.maps import WHITE, depth_map, paint
-from pcqa.preparation.prepared import PreparedCloud
+from pcqa.preparation.prepared import PreparedCloud, prepare
+from pcqa.preparation.settings import Preparation, ViewSettings
+from pcqa.saliency.source import SaliencySource
 
 
 def picture_of(cloud: PointCloud, size: int = 600) -> np.ndarray:
@@ -33,13 +37,31 @@ def picture_of(cloud: PointCloud, size: int = 600) -> np.ndarray:
     return sheet([images[:3], images[3:]])
 
 
-def views_picture(prepared: PreparedCloud, views: Sequence[int] = range(VIEWS)) -> np.ndarray:
+def save_views(
+    path: Path, cloud: PointCloud, views: ViewSettings, saliency: SaliencySource | None = None
+) -> None:
+    """Write `views_picture` to a new PNG file. A colourless cloud has only depth and normals."""
+    inputs = ["depth_maps", "normal_maps"]
+    if cloud.colors is not None:
+        inputs += ["texture_maps", "saliency_maps"] if saliency else ["texture_maps"]
+    name = saliency.name if saliency and "saliency_maps" in inputs else None
+    prepared = prepare(cloud, Preparation(tuple(inputs), views, saliency=name), saliency)
+    with atomic_write(path) as scratch:
+        Image.fromarray(views_picture(prepared)).save(scratch, "PNG", compress_level=1)
+
+
+def views_picture(prepared: PreparedCloud) -> np.ndarray:
     """What a network's crops are cut from: a column per view and a row per kind of map."""
-    columns = [prepared.maps(view) for view in views]
+    columns = [prepared.maps(view) for view in range(VIEWS)]
     for maps in columns:
         if "saliency_maps" in maps:
-            maps["saliency_maps"] = _overlay(maps["texture_maps"], maps["saliency_maps"])
+            maps["saliency_maps"] = _overlay(maps)
     return sheet([[maps[name] for maps in columns] for name in columns[0]])
+
+
+def saliency_picture(prepared: PreparedCloud) -> np.ndarray:
+    """The six views in a row, under their saliency."""
+    return sheet([[_overlay(prepared.maps(view)) for view in range(VIEWS)]])
 
 
 def thumbnail(prepared: PreparedCloud, size: int = 128) -> np.ndarray:
@@ -77,7 +99,7 @@ def _shaded(nearness: np.ndarray) -> np.ndarray:
     return np.where(nearness == 0, WHITE, 30 + nearness * 0.7).astype(np.uint8)
 
 
-def _overlay(texture: np.ndarray, saliency: np.ndarray) -> np.ndarray:
+def _overlay(maps: Mapping[str, np.ndarray]) -> np.ndarray:
     """The texture in grey, turning red where it is salient."""
-    grey, weight = texture.mean(axis=2, keepdims=True), saliency / 300
+    grey, weight = maps["texture_maps"].mean(axis=2, keepdims=True), maps["saliency_maps"] / 300
     return (grey * (1 - weight) + np.array([255, 30, 0]) * weight).astype(np.uint8)

@@ -13,7 +13,7 @@ log_radius     float32 [P]         log(patch radius / cloud radius), which carri
 groups_l       int32 [P, S, K]     level l's `ball_query`, into the previous level's points
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from pcqa.preparation.crops import jitter
 from pcqa.preparation.prepared import PreparedCloud
 
 Sample = dict[str, np.ndarray]
+BATCH_BYTES = 1 << 20
 
 
 def fixed_sample(prepared: PreparedCloud, number: int) -> Sample:
@@ -33,6 +34,17 @@ def fixed_sample(prepared: PreparedCloud, number: int) -> Sample:
     if prepared.settings.patches:
         sample |= stack([_patch(prepared, number * VIEWS + slot) for slot in range(VIEWS)])
     return sample
+
+
+def fixed_batches(prepared: PreparedCloud, passes: int) -> Iterator[Sample]:
+    """The first `passes` fixed samples: small ones batched for speed, full-size ones singly."""
+    pending: list[Sample] = []
+    for number in range(passes):
+        pending.append(fixed_sample(prepared, number))
+        size = len(pending) * sum(array.nbytes for array in pending[0].values())
+        if size >= BATCH_BYTES or number == passes - 1:
+            yield stack(pending)
+            pending = []
 
 
 def random_sample(prepared: PreparedCloud, rng: np.random.Generator) -> Sample:

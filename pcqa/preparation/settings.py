@@ -27,6 +27,9 @@ class ViewSettings:
             raise InputError(f"{self}: crop must be a multiple of 8 pixels.")
 
 
+FULL_VIEWS = ViewSettings(side=1372, point_size=5, crop=224)  # for pictures; as in size=full
+
+
 @dataclass(frozen=True)
 class GroupSettings:
     """One set-abstraction level: for each radius, a group of that size around each centre."""

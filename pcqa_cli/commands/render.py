@@ -1,13 +1,15 @@
 from pathlib import Path
 
+from pcqa.preparation.settings import FULL_VIEWS, ViewSettings
+
 
 def render(
     cloud: Path,
     /,
     *,
     output: Path | None = None,
-    side: int = 1372,
-    point_size: int = 5,
+    side: int = FULL_VIEWS.side,
+    point_size: int = FULL_VIEWS.point_size,
     saliency: bool = False,
 ) -> None:
     """Draw the six views that the networks see: rows of texture, depth and normals.
@@ -19,22 +21,13 @@ def render(
         point_size: Width of a point, in pixels.
         saliency: Add a row of spectral-residual saliency.
     """
-    from PIL import Image
-
     from pcqa.cloud.io import read
-    from pcqa.files import atomic_write
-    from pcqa.preparation.pictures import views_picture
-    from pcqa.preparation.prepared import prepare
-    from pcqa.preparation.settings import Preparation, ViewSettings
+    from pcqa.files import require_new
+    from pcqa.preparation.pictures import save_views
     from pcqa_cli.saliency import load_saliency
 
     output = output or Path(f"{cloud.stem}_views.png")
-    views = ViewSettings(side, point_size, crop=8)
-    with atomic_write(output) as scratch:
-        loaded = read(cloud)
-        inputs = ["depth_maps", "normal_maps"]
-        inputs += ["texture_maps"] * (loaded.colors is not None) + ["saliency_maps"] * saliency
-        source = load_saliency("spectral") if saliency else None
-        settings = Preparation(tuple(inputs), views, saliency=source.name if source else None)
-        Image.fromarray(views_picture(prepare(loaded, settings, source))).save(scratch, "PNG")
+    require_new(output)
+    source = load_saliency("spectral") if saliency else None
+    save_views(output, read(cloud), ViewSettings(side, point_size, crop=8), source)
     print(output)

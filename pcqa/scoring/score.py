@@ -1,0 +1,102 @@
+"""From a cloud to a score."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pcqa.cloud.io import CloudLike, as_cloud, cloud_files
+from pcqa.cloud.point_cloud import PointCloud
+from pcqa.errors import InputError
+from pcqa.preparation.prepared import prepare
+from pcqa.preparation.samples import fixed_batches
+from pcqa.progress import track
+from pcqa.scoring.onnx_predictor import OnnxPredictor
+from pcqa.scoring.predictor import Predictor, average_passes
+
+ModelLike = Predictor | Path | str | None
+
+
+@dataclass(frozen=True)
+class Score:
+    cloud: str
+    score: float
+    scale: tuple[float, float]  # lowest and highest; higher is better
+    model: str
+    labels: str  # what the model learned from: "human" or "model-labelled"
+    distortion: str | None  # the likeliest of the types that the model knows
+
+
+def score(
+    cloud: CloudLike | np.ndarray | Sequence[CloudLike],
+    model: ModelLike = None,
+    passes: int | None = None,
+) -> Any:
+    """The `Score` of a cloud, or a list of them for a folder or a list.
+
+    Args:
+        cloud: a path, a `PointCloud`, or an array [N, 3] of x, y, z or [N, 6] with RGB on 0–255.
+        model: an ONNX file or a `Predictor`; by default the starter model.
+        passes: how many fixed samples to average; by default the model's own number.
+    """
+    predictor = as_predictor(model)
+    if isinstance(cloud, np.ndarray):
+        cloud = _from_array(cloud)
+    elif isinstance(cloud, Path | str) and Path(cloud).is_dir():
+        cloud = cloud_files([Path(cloud)])
+    if not isinstance(cloud, CloudLike):
+        return [score(each, predictor, passes) for each in track(cloud, "Scoring")]
+    return _score(as_cloud(cloud), predictor, passes)
+
+
+def _score(cloud: PointCloud, predictor: Predictor, passes: int | None) -> Score:
+    card = predictor.card
+    passes = card.passes if passes is None else passes
+    if passes < 1:
+        raise InputError(f"A score needs at least one pass, not {passes}.")
+    prepared = prepare(cloud, card.preparation, predictor.saliency)
+    prediction = average_passes(map(predictor, fixed_batches(prepared, passes)), card)
+    if not np.isfinite(prediction.score):
+        raise InputError(
+            f"{cloud.name}: {predictor.name} gave no finite score. Its weights may be damaged."
+        )
+    value = float(np.clip(prediction.score, *card.scale))
+    return Score(cloud.name, value, card.scale, predictor.name, card.labels, prediction.distortion)
+
+
+def as_predictor(model: ModelLike) -> Predictor:
+    if model is None:
+        return _starter()
+    if not isinstance(model, Path | str):
+        return model
+    if Path(model).suffix == ".ckpt":
+        raise InputError(
+            f"{model}: is a checkpoint. Export it with `pcqa export`, or pass "
+            "pcqa_cli.models.load_predictor(path)."
+        )
+    return OnnxPredictor(Path(model))
+
+
+@cache
+def _starter() -> Predictor:
+    predictor = OnnxPredictor(Path(str(files("pcqa.checkpoints") / "starter.onnx")))
+    predictor.name = "starter"
+    return predictor
+
+
+def _from_array(array: np.ndarray) -> PointCloud:
+    if array.ndim != 2 or array.shape[1] not in (3, 6):
+        raise InputError(f"An array must have shape (N, 3) or (N, 6), not {array.shape}.")
+    if array.shape[1] == 3:
+        return PointCloud(array)
+    colors = array[:, 3:]
+    if not np.array_equal(colors, np.rint(colors)):
+        raise InputError(
+            "An array's colours must be whole numbers on 0–255. For colours on 0–1, pass "
+            "PointCloud(points, colors)."
+        )
+    return PointCloud(array[:, :3], colors.astype(np.int64))

@@ -1,0 +1,28 @@
+"""Scoring with a checkpoint."""
+
+import torch
+
+from pcqa.preparation.samples import Sample
+from pcqa.saliency.source import SaliencySource
+from pcqa.scoring.predictor import Outputs
+from pcqa_models.model import QualityModel
+
+
+class TorchPredictor:
+    """Runs in float32, on a GPU if there is one and `device` names no other."""
+
+    def __init__(
+        self,
+        model: QualityModel,
+        saliency: SaliencySource | None,
+        name: str,
+        device: str | None = None,
+    ) -> None:
+        self.device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+        self.model = model.eval().to(self.device)
+        self.name, self.card, self.saliency = name, model.card, saliency
+
+    def __call__(self, batch: Sample) -> Outputs:
+        with torch.inference_mode():
+            outputs = self.model({k: torch.from_numpy(v).to(self.device) for k, v in batch.items()})
+        return {name: value.cpu().numpy() for name, value in outputs.items()}
