@@ -1,13 +1,20 @@
-"""Progress of long work, on standard error."""
+"""Progress of long work, on standard error. A bar appears once the work has taken a second."""
 
+import sys
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tqdm import tqdm
 
 T = TypeVar("T")
 
 
+def progress_bar(description: str, total: int | None, **options: Any) -> tqdm:
+    interval = 0.2 if sys.stderr.isatty() else 10  # seconds; a log file keeps every update
+    return tqdm(
+        desc=description, total=total, delay=1, mininterval=interval, dynamic_ncols=True, **options
+    )
+
+
 def track(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
-    """Yield `items`, with a progress bar once they have taken more than a second."""
-    yield from tqdm(items, description, total, delay=1, mininterval=0.5, dynamic_ncols=True)
+    yield from progress_bar(description, total, iterable=items)

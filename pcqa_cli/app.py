@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 import pcqa
-from pcqa.errors import InputError
-from pcqa_cli.errors import report_error
+from pcqa_cli.errors import USER_ERRORS, report_error
 
 # Command name: its function or App, as `module:attribute` under pcqa_cli.commands.
 COMMANDS = {
@@ -18,15 +17,18 @@ COMMANDS = {
     "render": "render:render",
     "distort": "distort:distort",
     "view": "view:view",
+    "convert": "convert:convert",
     "train": "train:train",
     "evaluate": "evaluate:evaluate",
     "export": "export:export",
     "report": "report:report",
     "correlate": "correlate:correlate",
+    "regress": "regress:regress",
     "pc-error": "pc_error:pc_error",
     "bd-rate": "bd_rate:bd_rate",
     "mos": "mos:mos",
     "gaze": "gaze:gaze",
+    "siti": "siti:siti",
 }
 
 
@@ -49,7 +51,7 @@ def run(arguments: Sequence[str]) -> int:
         return build_app()(arguments, exit_on_error=False) or 0
     except CycloptsError:  # already printed
         return 2
-    except (InputError, OSError) as error:
+    except USER_ERRORS as error:
         report_error(error)
         return 1
 

@@ -1,0 +1,3 @@
+# @package _global_
+# Table 5.4: without the corrected saliency maps.
+model: {saliency: false}

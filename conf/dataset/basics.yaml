@@ -1,0 +1,4 @@
+defaults:
+  - custom
+
+name: basics

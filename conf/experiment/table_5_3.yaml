@@ -1,0 +1,12 @@
+# @package _global_
+# ViSam-PCQA on every fold of three datasets.
+defaults:
+  - override /model: visam
+
+group: table_5_3
+fold: all
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      dataset: sjtu,wpc,basics

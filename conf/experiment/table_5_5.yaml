@@ -1,0 +1,12 @@
+# @package _global_
+# ViSam-PCQA across datasets.
+defaults:
+  - override /model: visam
+
+group: table_5_5
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      dataset: sjtu,wpc,basics
+      test_dataset: sjtu,wpc,basics

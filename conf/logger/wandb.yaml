@@ -1,0 +1,3 @@
+mode: offline  # or online; `wandb sync` uploads an offline run
+project: pcqa
+entity: null

@@ -1,0 +1,3 @@
+# @package _global_
+# Keep the last epoch.
+selection: last

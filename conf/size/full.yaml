@@ -1,0 +1,25 @@
+# @package _global_
+# The thesis's networks and training.
+size:
+  name: full
+  views: {side: 1372, point_size: 5, crop: 224}
+  patches:
+    points: 2048
+    levels:
+      - centres: 512
+        radii: [0.1, 0.2, 0.4]
+        sizes: [16, 32, 128]
+        widths: [[32, 32, 64], [64, 64, 128], [64, 96, 128]]
+      - centres: 128
+        radii: [0.2, 0.4, 0.8]
+        sizes: [32, 64, 128]
+        widths: [[64, 64, 128], [128, 128, 256], [128, 128, 256]]
+    global_widths: [256, 512, 1024]
+  backbone: resnet50.tv_in1k
+  dim: 1024
+  heads: 8
+  hidden: 2048
+optimizer: {_target_: torch.optim.Adam, _partial_: true, lr: 5e-5, weight_decay: 1e-4, fused: true}
+scheduler: {_target_: torch.optim.lr_scheduler.StepLR, _partial_: true, step_size: 8, gamma: 0.9}
+eval:
+  passes: 8

@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/basics@_here_

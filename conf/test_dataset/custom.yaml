@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/custom@_here_

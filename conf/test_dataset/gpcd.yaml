@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/gpcd@_here_

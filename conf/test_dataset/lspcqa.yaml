@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/lspcqa@_here_

@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/mjpccd@_here_

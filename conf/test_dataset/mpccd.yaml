@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/mpccd@_here_

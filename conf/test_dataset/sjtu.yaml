@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/sjtu@_here_

@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/wpc@_here_

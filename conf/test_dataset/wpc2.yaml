@@ -1,0 +1,2 @@
+defaults:
+  - /dataset/wpc2@_here_

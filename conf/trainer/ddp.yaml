@@ -1,0 +1,4 @@
+defaults:
+  - default
+
+devices: -1  # every GPU

@@ -1,0 +1,5 @@
+from pcqa_cli.hydra_command import hydra_command
+
+evaluate = hydra_command(
+    "evaluate", "Test a checkpoint or a metric on a dataset, as evaluate.py does."
+)

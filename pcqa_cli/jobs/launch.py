@@ -1,0 +1,71 @@
+"""The Hydra entry points. Each Hydra job runs one fold, or with `fold=all` each in turn."""
+
+import os
+import sys
+from collections.abc import Callable
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.errors import CompactHydraException
+from hydra.types import RunMode
+from omegaconf import DictConfig
+
+from pcqa.errors import InputError
+from pcqa_cli.errors import USER_ERRORS, describe
+from pcqa_cli.jobs.job import Job
+from pcqa_cli.jobs.planning import Method, plan_jobs
+from pcqa_cli.jobs.results import print_results
+from pcqa_cli.jobs.run_folder import run_once
+
+CONFIGS = "pkg://pcqa_cli.conf"
+
+# Huge pages for torch's large tensors: on a CPU, page faults otherwise take a third of a step.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+
+
+@hydra.main(CONFIGS, "train", version_base="1.3")
+def train(config: DictConfig) -> None:
+    from pcqa_cli.jobs.training import Training
+
+    _launch(config, Training)
+
+
+@hydra.main(CONFIGS, "evaluate", version_base="1.3")
+def evaluate(config: DictConfig) -> None:
+    _launch(config, _evaluation)
+
+
+def _evaluation(config: DictConfig) -> Method:
+    if (config.checkpoint is None) == (config.metric is None):
+        raise InputError("Give either checkpoint=FILE or metric=NAME.")
+    if config.metric is not None:
+        from pcqa_cli.jobs.baseline import Baseline
+
+        return Baseline(config)
+    from pcqa_cli.jobs.evaluation import Evaluation
+
+    return Evaluation(config)
+
+
+def _launch(config: DictConfig, make_method: Callable[[DictConfig], Method]) -> None:
+    try:
+        method = make_method(config)
+        jobs = plan_jobs(config, method, sweep=HydraConfig.get().mode == RunMode.MULTIRUN)
+        run_jobs(jobs, method)
+    except USER_ERRORS as error:
+        # Hydra prints this kind without a traceback, and lets the rest of a sweep run first.
+        print(f"error: {describe(error)}", file=sys.stderr)
+        raise CompactHydraException("A job failed; see the error above.") from None
+
+
+def run_jobs(jobs: list[Job], method: Method) -> None:
+    """A fold that fails is recorded, and does not stop the others."""
+    failures = []
+    for job in jobs:
+        try:
+            run_once(job, method.run)
+        except InputError as error:
+            failures.append(error)
+    print_results(jobs)
+    if failures:
+        raise failures[0]

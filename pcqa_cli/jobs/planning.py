@@ -1,0 +1,160 @@
+"""From a configuration to jobs: their data, names and folders."""
+
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol, cast
+
+from omegaconf import DictConfig, OmegaConf
+
+from datamodules.cache import remembered_digest
+from datamodules.catalogue import Catalogue, Split, Stimulus
+from datamodules.datasets import load_catalogue
+from datamodules.demo import load_demo
+from datamodules.folds import split_across, split_fold, subset
+from pcqa.errors import InputError
+from pcqa.files import value_digest
+from pcqa.progress import track
+from pcqa_cli.jobs.job import Job
+
+# Where and how fast a job runs, which may change between a run and its resumption. Files count by
+# their content instead.
+INCIDENTAL = re.compile(
+    r"fold|group|output_dir|cache_dir|workers|checkpoint|saliency_weights|logger\..*"
+    r"|(test_)?dataset\.(root|labels)|trainer\.(accelerator|enable_progress_bar)"
+)
+
+
+class Method(Protocol):
+    """A way to predict the MOS of a job's test stimuli."""
+
+    name: str
+    ablation: str
+    selection: str
+    needs_references: bool
+    needs_validation: bool
+    identity: Mapping[str, Any]  # what decides its result besides the configuration
+
+    def run(self, job: Job) -> None:
+        """End with `write_results`."""
+
+
+def plan_jobs(config: DictConfig, method: Method, *, sweep: bool) -> list[Job]:
+    """Checks all of the datasets' files before anything runs."""
+    config = cast(
+        DictConfig,
+        OmegaConf.create(OmegaConf.to_container(config, resolve=True, throw_on_missing=True)),
+    )  # type: ignore[arg-type]
+    catalogue = test_catalogue = _catalogue(config, config.dataset, method)
+    across = config.get("test_dataset") is not None
+    splits: dict[int | None, Split]
+    if across and config.test_dataset == config.dataset:
+        if not sweep:
+            raise InputError(
+                "test_dataset is the training dataset. Use fold=N to divide one dataset."
+            )
+        print(f"Skipping {catalogue.name} against itself.", file=sys.stderr)
+        return []
+    if across:
+        test_catalogue = _catalogue(config, config.test_dataset, method)
+        splits = {None: split_across(catalogue, test_catalogue, validation=method.needs_validation)}
+    else:
+        splits = _splits(catalogue, config.fold, method.needs_validation)
+
+    settings = _settings(config) | dict(method.identity)
+    digests = _cloud_digests([*catalogue.stimuli, *test_catalogue.stimuli], Path(config.cache_dir))
+    jobs = []
+    for fold, split in splits.items():
+        where = f"to-{test_catalogue.name}" if across else f"fold{fold}" if fold else "whole"
+        parts = [method.name, catalogue.name, config.subset, where, method.ablation]
+        name = "-".join(part for part in parts if part not in ("all", "none"))
+        description = {
+            "name": name,
+            "group": config.group,
+            "method": method.name,
+            "ablation": method.ablation,
+            "selection": method.selection,
+            "dataset": catalogue.name,
+            "subset": config.subset,
+            "test_dataset": test_catalogue.name if across else None,
+            "fold": fold,
+            "folds": len(catalogue.folds) if fold else 1,
+            "labels": test_catalogue.labels,
+            "scale": list(test_catalogue.scale),
+            "details": test_catalogue.details,
+            "settings": settings,
+            "data": {
+                "train": _data_digest([split.train, split.validation], digests),
+                "test": _data_digest([split.test], digests),
+            },
+        }
+        folder = Path(config.output_dir or Path("runs", config.group))
+        if sweep or config.fold == "all" or config.output_dir is None:
+            # The digest tells apart the jobs of a sweep over other keys, such as the seed.
+            folder /= f"{name}-{value_digest([settings, description['data']])[:6]}"
+        own_config = cast(DictConfig, OmegaConf.merge(config, {"fold": fold or "whole"}))
+        jobs.append(Job(own_config, folder, catalogue, test_catalogue, split, description))
+    return jobs
+
+
+def _catalogue(config: DictConfig, dataset: DictConfig, method: Method) -> Catalogue:
+    if dataset.name == "demo":
+        catalogue = load_demo(
+            Path(config.cache_dir),
+            dataset.contents,
+            references=method.needs_references,
+            folds=dataset.folds,
+        )
+    else:
+        catalogue = load_catalogue(
+            dataset.name,
+            Path(str(dataset.root)).expanduser(),
+            labels=dataset.labels and Path(dataset.labels).expanduser(),
+            references=method.needs_references,
+            folds=dataset.folds,
+            scale=dataset.scale and tuple(dataset.scale),
+            origin=dataset.origin,
+        )
+    return subset(catalogue, config.subset)
+
+
+def _splits(catalogue: Catalogue, fold: object, validation: bool) -> dict[int | None, Split]:
+    if fold == "whole":
+        return {None: Split((), (), catalogue.stimuli)}
+    if fold != "all" and type(fold) is not int:
+        raise InputError(
+            f"fold is {fold!r}. Give a number from 1 to {len(catalogue.folds)}, or all."
+        )
+    folds = [fold] if isinstance(fold, int) else range(1, len(catalogue.folds) + 1)
+    return {number: split_fold(catalogue, number, validation=validation) for number in folds}
+
+
+def _settings(config: DictConfig, prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for name, value in config.items():
+        key = f"{prefix}{name!s}"
+        if isinstance(value, DictConfig):
+            flat |= _settings(value, f"{key}.")
+        elif not INCIDENTAL.fullmatch(key):
+            flat[key] = OmegaConf.to_container(value) if OmegaConf.is_list(value) else value
+    return flat
+
+
+def _cloud_digests(stimuli: Sequence[Stimulus], cache_dir: Path) -> dict[Path | None, str]:
+    paths = {path for s in stimuli for path in (s.path, s.reference) if path is not None}
+    return {
+        path: remembered_digest(path, cache_dir) for path in track(sorted(paths), "Checking files")
+    }
+
+
+def _data_digest(parts: Sequence[Sequence[Stimulus]], digests: Mapping[Path | None, str]) -> str:
+    return value_digest(
+        [
+            [
+                (s.name, s.content, s.distortion, s.mos, digests[s.path], digests.get(s.reference))
+                for s in part
+            ]
+            for part in parts
+        ]
+    )
