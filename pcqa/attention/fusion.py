@@ -72,5 +72,7 @@ def _mean(footprints: list[Footprint]) -> Footprint:
     if len(footprints) == 1:
         return footprints[0]
     indices, weights = map(np.concatenate, zip(*footprints, strict=True))
-    slots, distinct = pd.factorize(indices, sort=True)
-    return Footprint(distinct, np.bincount(slots, weights) / len(footprints))
+    order = indices.argsort(kind="stable")  # merges the sorted runs
+    indices, weights = indices[order], weights[order]
+    starts = np.flatnonzero(np.diff(indices, prepend=-1))
+    return Footprint(indices[starts], np.add.reduceat(weights, starts) / len(footprints))

@@ -41,7 +41,8 @@ def collect_gaze(
     """Find the fixations of the viewings of `stimuli`, or of all. Samples are not kept."""
     wanted = set(map(name_key, stimuli))
     spellings: dict[str, str] = {}
-    rows, fixations, rays, showings = [], [], [], 0
+    rows: list[dict[str, object]] = []
+    fixations, rays, showings = [], [], 0
     for viewing in viewings:
         key = name_key(viewing.stimulus)
         if wanted and key not in wanted:

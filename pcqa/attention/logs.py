@@ -64,7 +64,13 @@ def _read_plain_log(path: Path) -> Iterator[Viewing]:
         table[name] = table[name].map({text: stimulus_name(text) for text in set(table[name])})
     table["shown"] = (still | (table.frame != "")) & (unnamed | (table.stimulus != ""))
 
-    for (viewer, stimulus, _), rows in table.groupby(["viewer", "stimulus", "viewing"], sort=False):
+    # A stimulus that returns after another one is a new viewing, with an onset of its own.
+    on_display = table.stimulus.mask(table.stimulus == "").groupby(table.viewer).ffill().fillna("")
+    changed = on_display != on_display.groupby(table.viewer).shift()
+    table["run"] = changed.groupby(table.viewer).cumsum()
+    for (viewer, stimulus, *_), rows in table.groupby(
+        ["viewer", "stimulus", "viewing", "run"], sort=False
+    ):
         if (back := (rows.time_ms[rows.valid & rows.shown].diff() < 0)).any():
             raise InputError(
                 f"{path}, row {back.idxmax()}: time runs backwards. Sort the rows, or tell "

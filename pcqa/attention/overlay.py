@@ -9,7 +9,7 @@ from pcqa.cloud.io import write
 from pcqa.cloud.point_cloud import PointCloud
 from pcqa.errors import InputError
 from pcqa.files import atomic_write
-from pcqa.heat_maps import color_by
+from pcqa.heat_maps import COLOR_MAP
 from pcqa.preparation.pictures import picture_of
 
 
@@ -18,7 +18,7 @@ def overlaid(cloud: PointCloud, saliency: np.ndarray) -> PointCloud:
     top = float(saliency.max()) or 1.0
     grey = 200.0 if cloud.colors is None else 110 + cloud.colors @ np.full((3, 1), 0.5 / 3)
     opacity = np.where(saliency > 0, 0.4 + 0.6 * np.sqrt(saliency / top), 0)[:, None]
-    colors = grey + opacity * (color_by(cloud, saliency, top).colors - grey)
+    colors = grey + opacity * (COLOR_MAP(saliency / top, bytes=True)[:, :3] - grey)
     return cloud.replace(colors=colors.astype(np.uint8))
 
 

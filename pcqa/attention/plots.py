@@ -18,7 +18,7 @@ def plot_similarity(path: Path, frames: pd.DataFrame) -> None:
             axes.plot(range(1, len(frames) + 1), frames[column], ".", label=label)
         axes.set(xlabel="frame, counted from 1", ylabel="similarity")
         axes.locator_params(axis="x", integer=True)
-        figure.legend(loc="outside upper center", ncols=2, frameon=False)
+        figure.legend(loc="outside upper left", ncols=2, frameon=False)
 
 
 def plot_conditions(path: Path, conditions: pd.DataFrame) -> None:
@@ -44,4 +44,4 @@ def plot_conditions(path: Path, conditions: pd.DataFrame) -> None:
                 )["boxes"][0]
             axes.set_ylabel(LABELS[measure])
         axes.set_xticks(range(len(stimuli)), stimuli, rotation=30, ha="right")
-        figure.legend(boxes.values(), boxes, loc="outside upper center", frameon=False)
+        figure.legend(boxes.values(), boxes, loc="outside upper left", frameon=False)

@@ -22,7 +22,6 @@ from pcqa.progress import track
 from pcqa.saliency.source import SaliencySource
 
 SIDE = 512  # pixels; saliency models shrink anything larger
-STEEPEST = 2  # depth per width; a surface that recedes faster hides behind its own points
 
 
 def predict_saliency(cloud: PointCloud, source: SaliencySource) -> np.ndarray:
@@ -36,7 +35,8 @@ def predict_saliency(cloud: PointCloud, source: SaliencySource) -> np.ndarray:
     width = 2 * DISC_RADIUS * point_size_of(drawn.points) * SIDE / (cloud.longest_side or 1.0)
     point_size = min(math.ceil(width) + 1, SIDE // 8)  # pixels, enough to close the surface
     camera, boxes = Camera(tuple((high - low).tolist()), SIDE, point_size), run_boxes(drawn_xyz)
-    tolerance = STEEPEST * point_size / camera.pixels_per_unit
+    # Any surface faces some view so well that its own splats lie less than their width in front.
+    tolerance = point_size / camera.pixels_per_unit
 
     total, views = np.zeros(len(cloud), np.float32), np.zeros(len(cloud), np.uint8)
     buffers = map_threads(lambda view: visible_points(drawn_xyz, boxes, camera, view), range(VIEWS))

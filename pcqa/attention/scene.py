@@ -1,5 +1,6 @@
 """Which files the viewers saw, and where their points stood in the room."""
 
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from pcqa.attention.settings import Placement
 from pcqa.cloud.io import cloud_files, is_cloud_file
 from pcqa.cloud.point_cloud import PointCloud
 from pcqa.errors import InputError
+from pcqa.opinion.stimuli import natural_order
 from pcqa.sequences.frames import find_frames
 from pcqa.tables import name_key
 
@@ -47,9 +49,8 @@ def find_stimuli(root: Path, names: list[str]) -> dict[str, Path]:
 
 
 def frame_files(source: Path) -> list[Path]:
-    """A still cloud, or a folder's clouds by frame number."""
-    files = cloud_files([source])
-    return files if len(files) == 1 else list(find_frames(source).values())
+    """A still cloud, or a folder's clouds with frame 9 before frame 10."""
+    return sorted(cloud_files([source]), key=lambda file: natural_order(file.stem))
 
 
 def map_files(maps: Path, files: list[Path]) -> list[Path]:
@@ -67,24 +68,26 @@ def map_files(maps: Path, files: list[Path]) -> list[Path]:
 
 def match_frames(frames: pd.Series, source: Path, files: list[Path]) -> pd.Series:
     """For each of `Viewing.frame`'s values, its position in `files`."""
+    logged = frames.unique().tolist()
+    if len(files) == len(logged) == 1:
+        return pd.Series(0, frames.index)
+    if "" in logged:
+        raise InputError(f"{source}: holds many clouds, but a log names no frame. Give one cloud.")
     by_stem = {name_key(file.name): position for position, file in enumerate(files)}
-    numbers = list(find_frames(source)) if len(files) > 1 else []
+    by_number = cache(lambda: find_frames(source) if source.is_dir() else {})
 
     def position(frame: str | int) -> int:
-        if not isinstance(frame, str):
-            if 0 <= frame < len(files):
-                return frame
-        elif name_key(frame) in by_stem:
-            return by_stem[name_key(frame)]
-        elif frame.isdecimal() and int(frame) in numbers:
-            return numbers.index(int(frame))
-        elif frame == "" and len(files) == 1:
-            return 0
-        if frame == "":
-            raise InputError(f"{source}: holds many clouds, but the logs name no frame. Give one.")
-        raise InputError(
-            f"{source}: lacks frame {frame} of the logs; it holds {files[0].name} to "
-            f"{files[-1].name}. Give the frames that were shown."
-        )
+        if isinstance(frame, str):
+            if name_key(frame) in by_stem:
+                return by_stem[name_key(frame)]
+            file = by_number().get(int(frame)) if frame.isdecimal() else None
+        else:
+            file = dict(enumerate(by_number().values())).get(frame)
+        if file is None:
+            raise InputError(
+                f"{source}: lacks frame {frame} of the logs; it holds {files[0].name} to "
+                f"{files[-1].name}. Give the frames that were shown."
+            )
+        return by_stem[name_key(file.name)]
 
-    return frames.map({frame: position(frame) for frame in frames.unique()}).astype(int)
+    return frames.map({frame: position(frame) for frame in logged}).astype(int)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from pcqa.opinion.scores import OpinionScores
@@ -21,14 +22,15 @@ def plot_scores(path: Path, scores: OpinionScores) -> None:
     rows = math.ceil(contents.ngroups / columns)
     width = max(4.0, 0.2 * min(contents.size().max(), MOST_LABELS))
     with figure_file(path, (width * columns, 4.0 * rows)) as figure:
-        first, legend = None, {}
+        first = None
+        legend: dict[str, Artist] = {}
         for number, (content, stimuli) in enumerate(contents, 1):
             axes = figure.add_subplot(rows, columns, number, sharey=first, title=content)
             first = first or axes
             _draw_content(axes, stimuli)
             handles, labels = axes.get_legend_handles_labels()
             legend.update(zip(labels, handles, strict=True))
-        figure.legend(legend.values(), legend, loc="outside upper center", ncols=3, frameon=False)
+        figure.legend(legend.values(), legend, loc="outside upper left", ncols=3, frameon=False)
 
 
 def _draw_content(axes: Axes, stimuli: pd.DataFrame) -> None:

@@ -23,15 +23,31 @@ class OpinionScores:
             (NaN without a hidden reference), `content`, `condition`, `distortion`, `reference`.
         subjects: by subject: `r1`, `r2`, `rejected`.
         scale: the lowest and highest possible vote, if known.
+        guessed_contents: whether the contents were read from the names.
     """
 
     stimuli: pd.DataFrame
     subjects: pd.DataFrame
     scale: tuple[float, float] | None
+    guessed_contents: bool
 
     @property
     def rejected(self) -> list[str]:
         return sorted(self.subjects.index[self.subjects.rejected], key=natural_order)
+
+    @property
+    def labels(self) -> pd.DataFrame:
+        """`stimuli` as a label file, without the columns that are unknown.
+
+        Contents decide a dataset's folds, so guessed ones stay only where references bear them out.
+        """
+        table = self.stimuli.reset_index()
+        known = (table.notna() & table.ne("")).any() | (table.columns == "ci")
+        if self.guessed_contents:
+            pairs = table[["content", "reference"]].drop_duplicates()
+            known["reference"] = table.reference.ne("").all()
+            known["content"] &= known["reference"] and pairs.nunique().eq(len(pairs)).all()
+        return table.loc[:, known]
 
 
 def opinion_scores(
@@ -66,7 +82,9 @@ def opinion_scores(
     stimuli["ci"] *= stats.t.ppf(0.975, stimuli.votes - 1)
     top = scale[1] if scale else np.nan
     stimuli["dmos"] = stimuli.mos - described.reference.map(stimuli.mos) + top
-    return OpinionScores(stimuli.join(described), subjects, scale)
+    return OpinionScores(
+        stimuli.join(described), subjects, scale, bool((votes.content == "").all())
+    )
 
 
 def _checked_scale(

@@ -40,9 +40,7 @@ def mos(
 
         plot_scores(plot, scores)
 
-    stimuli = scores.stimuli.reset_index()
-    known = (stimuli.notna() & stimuli.ne("")).any()
-    rows = stimuli.loc[:, known | (known.index == "ci")].to_dict("records")
+    rows = scores.labels.to_dict("records")
     subjects = scores.subjects.reset_index(names="subject").to_dict("records")
     note = _note(scores, screened=not no_screening)
     output_format.show(

@@ -141,3 +141,10 @@ def test_compeq_mr_logs(shared):
     reach = -(flat_origin * flat_direction).sum(axis=1) / (flat_direction**2).sum(axis=1)
     x, y, z = (origin + reach[:, None] * direction).T
     assert np.mean((np.hypot(x, z) < 0.5) & (y > 0) & (y < 2)) > 0.9
+
+
+def test_a_stimulus_that_returns_is_a_new_viewing(tmp_path):
+    table = sim.viewing(1).assign(stimulus=np.repeat(["a", "b", "a", "", "a"], 40))
+    table.to_csv(tmp_path / "gaze.csv", index=False)
+    found = [(viewing.stimulus, len(viewing.time)) for viewing in read_logs(tmp_path)]
+    assert found == [("a", 40), ("b", 40), ("a", 80), ("", 40)]

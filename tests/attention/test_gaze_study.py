@@ -9,8 +9,9 @@ from scipy import stats
 from scipy.spatial.distance import pdist
 
 import pcqa
+from pcqa.attention.logs import DIRECTION, ORIGIN
 from pcqa.attention.maps import read_saliency
-from pcqa.attention.settings import MapSettings, Placement
+from pcqa.attention.settings import FixationSettings, MapSettings, Placement
 from pcqa.attention.study import map_study
 from tests.attention import simulated_study as sim
 
@@ -68,6 +69,21 @@ def test_qava_logs_give_the_same_maps_and_every_sample_is_accounted_for(cli, stu
         "DBSCAN noise": 25,
         "kept": VIEWERS * 149,
     }
+    np.testing.assert_allclose(maps_in(tmp_path / "maps"), maps_in(study / "maps"), atol=1e-6)
+
+
+def test_compeq_mr_logs_count_frames_from_minus_one_and_move_the_cloud(study, tmp_path):
+    table = pd.concat(map(sim.viewing, range(VIEWERS)))
+    position = np.array([0, -1.5, 2.2])
+    records = {"pcName": "H1_C0_R0", "pcFrameIndex": table.frame - 9, "userId": table.viewer}
+    for i, axis in enumerate("XYZ"):
+        records[f"gazeOrigin{axis}"] = table[ORIGIN[i]] + position[i]
+        records[f"gazeDirectionNormalised{axis}"] = table[DIRECTION[i]]
+        records[f"pcWorldPosition{axis}"] = position[i]
+    log = pd.DataFrame(records).assign(objectRotationY=table.yaw)[table.valid == 1]
+    log.to_json(tmp_path / "log.json", orient="records", lines=True)
+    settings = FixationSettings(onset=2000, error=sim.TRACKER_ERROR)  # 50 samples at 25 Hz
+    map_study(tmp_path / "log.json", study / "frames", tmp_path / "maps", fixations=settings)
     np.testing.assert_allclose(maps_in(tmp_path / "maps"), maps_in(study / "maps"), atol=1e-6)
 
 

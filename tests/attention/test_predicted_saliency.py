@@ -21,11 +21,16 @@ def spotted(points, red):
 
 
 def test_saliency_returns_to_the_points_that_were_seen():
-    red = np.concatenate([SPOT > 0.9, np.ones(len(BALL), bool)])
-    cloud = spotted(np.vstack([BALL, BALL / 2]), red)  # with a red ball hidden inside
-    outer, inner = predict_saliency(cloud, Redness()).reshape(2, -1)
+    core = BALL[: len(BALL) // 4] / 2  # as dense, red, and hidden inside
+    red = np.concatenate([SPOT > 0.9, np.ones(len(core), bool)])
+    cloud = spotted(np.vstack([BALL, core]), red)
+    outer, inner = np.split(predict_saliency(cloud, Redness()), [len(BALL)])
     assert (outer[SPOT > 0.94] == 1).all()
     assert not outer[SPOT < 0.85].any() and not inner.any()
+
+
+def test_every_point_of_a_convex_surface_is_seen():
+    assert predict_saliency(spotted(BALL, SPOT > -2), Redness()).min() == 1
 
 
 def test_the_command_finds_a_spot_whatever_the_order_unit_or_colour(cli, tmp_path):

@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+import pcqa
+from datamodules.datasets.custom import load_custom
 from pcqa.opinion.scores import opinion_scores
 from pcqa.opinion.votes import read_votes
 
@@ -110,6 +112,22 @@ def test_columns_describe_stimuli_and_reach_the_label_file(cli, tmp_path):
     wanted = labels.loc["b", ["mos", "dmos", "content", "distortion", "reference"]]
     assert wanted.tolist() == [30, 45, "x", "gpcc", "a"]
     assert "--scale" in cli("mos", tmp_path / "votes.csv")[1]
+
+
+def test_the_csv_loads_as_a_custom_dataset(cli, tmp_path, wide):
+    wide.to_csv(tmp_path / "votes.csv")
+    for name in wide.index:
+        pcqa.write(tmp_path / "data" / f"{name}.ply", pcqa.PointCloud(np.eye(3)))
+    (tmp_path / "data" / "labels.csv").write_text(cli("mos", tmp_path / "votes.csv", "--csv")[1])
+    stimuli = load_custom(tmp_path / "data", None, True, None, None).stimuli
+    expected = wide.drop(columns=["s7", "s8"]).mean(axis=1)
+    assert {s.name: s.mos for s in stimuli} == pytest.approx(expected.to_dict())
+    assert all(s.reference.stem == f"{s.content}_ref" for s in stimuli)
+
+
+def test_contents_that_are_only_a_guess_stay_out_of_the_labels(tmp_path):
+    (tmp_path / "votes.csv").write_text("name,ann\ngpcc_loot,2\ngpcc_vase,3\nvpcc_loot,4\n")
+    assert "content" not in opinion_scores(read_votes(tmp_path / "votes.csv")).labels
 
 
 @pytest.mark.parametrize(
