@@ -144,7 +144,7 @@ def _tracker(rows: list[Record]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np
     eyes = [item["verbose_data"]["combined"]["eye_data"] for item in data]
     return (
         np.array([float(item["timestamp"]) for item in data]),
-        np.array([eye["eye_data_validata_bit_mask"] == BOTH_VALID for eye in eyes]),
+        np.array([int(eye["eye_data_validata_bit_mask"]) == BOTH_VALID for eye in eyes]),
         _vectors(eyes, "gaze_origin_mm") * [-1e-3, 1e-3, 1e-3],
         _vectors(eyes, "gaze_direction_normalized") * [-1, 1, 1],
     )

@@ -22,6 +22,9 @@ from pcqa.progress import track
 from pcqa.saliency.source import SaliencySource
 
 SIDE = 512  # pixels; saliency models shrink anything larger
+# How many splat widths a point may lie behind its pixel. A view that faces it needs one; views that
+# only graze it smear saliency, and count only in folds that no view faces.
+DEPTHS = (1, 3)
 
 
 def predict_saliency(cloud: PointCloud, source: SaliencySource) -> np.ndarray:
@@ -35,10 +38,11 @@ def predict_saliency(cloud: PointCloud, source: SaliencySource) -> np.ndarray:
     width = 2 * DISC_RADIUS * point_size_of(drawn.points) * SIDE / (cloud.longest_side or 1.0)
     point_size = min(math.ceil(width) + 1, SIDE // 8)  # pixels, enough to close the surface
     camera, boxes = Camera(tuple((high - low).tolist()), SIDE, point_size), run_boxes(drawn_xyz)
-    # Any surface faces some view so well that its own splats lie less than their width in front.
-    tolerance = point_size / camera.pixels_per_unit
+    tolerances = np.array(DEPTHS, np.float32)[:, None] * np.float32(
+        point_size / camera.pixels_per_unit
+    )
 
-    total, views = np.zeros(len(cloud), np.float32), np.zeros(len(cloud), np.uint8)
+    totals, views = np.zeros((2, len(cloud)), np.float32), np.zeros((2, len(cloud)), np.uint8)
     buffers = map_threads(lambda view: visible_points(drawn_xyz, boxes, camera, view), range(VIEWS))
     for view, visible in enumerate(buffers):
         if drawn.colors is None:
@@ -51,11 +55,12 @@ def predict_saliency(cloud: PointCloud, source: SaliencySource) -> np.ndarray:
             for axis, scale, offset in (down, right)
         )
         pixel = row * visible.shape[1] + column
-        shown = abs(xyz[depth.axis] - drawn_xyz[depth.axis].take(visible.take(pixel))) <= tolerance
-        total += source(image).take(pixel) * shown
+        behind = abs(xyz[depth.axis] - drawn_xyz[depth.axis].take(visible.take(pixel)))
+        shown = behind <= tolerances  # [2, N]
+        totals += source(image).take(pixel) * shown
         views += shown
-    total /= np.maximum(views, 1)
-    return total / (total.max() or 1)
+    mean = np.where(views[0], *(totals / np.maximum(views, 1)))
+    return mean / (mean.max() or 1)
 
 
 def predict_files(clouds: Iterable[Path], folder: Path, source: SaliencySource) -> list[Path]:

@@ -34,7 +34,7 @@ DESCRIPTIONS = ("content", "condition", "distortion", "level", "reference")
 SUMMARIES = "d?mos|mean|average|median|std|sd|stdev|ci|ci95|total"
 # Columns that a wide table may hold beside its votes.
 NOT_VOTES = re.compile(
-    rf"{SUMMARIES}|n|votes|id|index|bit ?rate|bpp|age|gender|comments?|notes?|column 1",
+    rf"{SUMMARIES}|n|votes|id|index|bit ?rate|bpp|age|gender|comments?|remarks?|notes?|column 1",
     re.IGNORECASE,
 )
 
