@@ -11,6 +11,8 @@ from pcqa.metrics.similarity import angular_similarity, symmetric_similarity, un
 
 def angular(pair: Pair, *, pooling: str = "mean", neighbours: int = 30) -> Scorer:
     """Missing normals are estimated from `neighbours` points."""
+    if neighbours < 3:
+        raise InputError(f"angular needs at least 3 neighbours, not {neighbours}.")
     pair.both(lambda cloud: cloud.normals_or_estimate(neighbours, orient=False))
 
     def similarity(direction: Pair) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""GraphSIM (Yang, Ma, Xu, Li and Sun, IEEE TPAMI 2022).
+"""GraphSIM (Yang, Ma, Xu, Li and Sun, IEEE TPAMI 2020).
 
 Around keypoints of the reference, each cloud gives a small graph of colour gradients, whose sums,
 means and covariance are compared.
@@ -89,7 +89,8 @@ def _graphs(cloud: CachedCloud, centres: PointCloud, radius: float) -> list[Grap
 
 
 def _graph(centre: PointCloud, near: PointCloud) -> Graph:
-    rows = np.vstack([np.column_stack([each.points, each.colors]) for each in (centre, near)])
+    assert centre.colors is not None and near.colors is not None
+    rows = np.block([[centre.points, centre.colors], [near.points, near.colors]])
     origin = rows[0]  # x, y, z, red, green, blue
     packed = rows[:, 3] * 65536 + rows[:, 4] * 256 + rows[:, 5]
     rows = rows.take(np.lexsort((packed, rows[:, 2], rows[:, 1], rows[:, 0])), axis=0)

@@ -41,7 +41,7 @@ def pcm_rr(pair: Pair) -> Scorer:
     for cloud in (pair.reference, pair.distorted):
         cloud.require_points(NEIGHBOURS + 1, "pcm_rr")
     grid = _grid(pair.reference)
-    pair.both(lambda cloud: [_features(cloud, *grid, each) for each in pair.weightings])
+    pair.both(CachedCloud.tree)
 
     def score(weighting: Weighting) -> Result:
         own, other = (_features(c, *grid, weighting) for c in (pair.reference, pair.distorted))
