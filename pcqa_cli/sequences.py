@@ -84,7 +84,7 @@ def run_sequence_comparison(
     reference: Path,
     distorted: Sequence[Path],
     metrics: Sequence[str] | None,
-    options: SequenceOptions,
+    sequence: SequenceOptions,
     output_format: Output,
     **settings: Any,
 ) -> None:
@@ -96,10 +96,10 @@ def run_sequence_comparison(
         reference,
         distorted,
         metrics,
-        reference_saliency=options.reference_saliency,
-        distorted_saliency=options.distorted_saliency,
-        frames=options.selection,
-        frame_offset=options.frame_offset,
+        reference_saliency=sequence.reference_saliency,
+        distorted_saliency=sequence.distorted_saliency,
+        frames=sequence.selection,
+        frame_offset=sequence.frame_offset,
         **settings,
     )
     notes = [f"Peak: {results[0].peak:.10g}, for every frame."]
@@ -113,7 +113,7 @@ def run_sequence_comparison(
     ]
     timelines = [result.timeline for result in results]
     document = [result.to_dict() for result in results]
-    options.report(timelines, document, output_format, "\n".join(notes))
+    sequence.report(timelines, document, output_format, "\n".join(notes))
 
 
 def _pooled_rows(timeline: "Timeline") -> list[dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -119,9 +120,7 @@ def compare_sequences(
     original = _Source(find_frames(reference, frames), reference_saliency)
     versions = [
         _Source(find_frames(folder, frames, frame_offset), maps)
-        for folder, maps in zip(
-            distorted, distorted_saliency or [None] * len(distorted), strict=True
-        )
+        for folder, maps in zip_longest(distorted, distorted_saliency)
     ]
     normal_files = {} if normals is None else find_frames(normals, frames)
     for each in filter(None, [normal_files, *(version.frames for version in versions)]):

@@ -9,7 +9,9 @@ from scipy import ndimage
 from pcqa.cloud.io import read
 from pcqa.cloud.point_cloud import PointCloud
 from pcqa.errors import InputError
+from pcqa.geometry.nearest import nearest
 from pcqa.geometry.sampling import run_boxes
+from pcqa.geometry.tree import build_tree
 from pcqa.jit import map_threads
 from pcqa.metrics.color import BT709
 from pcqa.metrics.registry import ERROR
@@ -23,6 +25,8 @@ from pcqa.sequences.timeline import Timeline
 SIDE_VIEWS = range(4)  # front, left, back and right of a cloud whose y axis is up
 AXES = {"x": [2, 0, 1], "y": [0, 1, 2], "z": [1, 2, 0]}  # rotations that turn each axis into y
 SMALLEST_VIEW = 8
+WIDEST_POINT = 64
+POINT_SIZES = (None, *range(1, WIDEST_POINT + 1))
 
 
 def siti(
@@ -30,23 +34,28 @@ def siti(
     frames: range | None = None,
     *,
     size: int = 1024,
-    point_size: int = 3,
+    point_size: int | None = None,
     up: str = "y",
 ) -> Timeline:
     """Each frame's `si` and `ti`, the largest of four views. The sequence's are their maxima.
 
     One camera frames the whole sequence, so that motion shows; the longest side of that box spans
-    `size` pixels. The first frame has no TI.
+    `size` pixels. Points are by default wide enough to close the first frame's surface. The first
+    frame has no TI.
     """
-    if not (SMALLEST_VIEW <= size <= MAX_SIDE and 1 <= point_size <= 64 and up in AXES):
+    if not (SMALLEST_VIEW <= size <= MAX_SIDE and point_size in POINT_SIZES and up in AXES):
         raise InputError(
-            f"The size must be {SMALLEST_VIEW}–{MAX_SIDE} pixels, the point size 1–64, and up x, y "
-            "or z."
+            f"The size must be {SMALLEST_VIEW}–{MAX_SIDE} pixels, the point size "
+            f"1–{WIDEST_POINT}, and up x, y or z."
         )
     files = find_frames(folder, frames)
     boxes = np.array([_box(read(file)) for file in track(files.values(), "Framing")])  # [F, 2, 3]
     low, high = boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)
-    camera = Camera(tuple((high - low)[AXES[up]].tolist()), size, point_size, SMALLEST_VIEW)
+    extent = (high - low)[AXES[up]].tolist()
+    if point_size is None:
+        gap = _spacing(read(files[min(files)])) * size / (max(extent) or 1)  # pixels
+        point_size = min(math.ceil(gap) + 1, WIDEST_POINT)
+    camera = Camera(tuple(extent), size, point_size, SMALLEST_VIEW)
 
     timeline = Timeline(str(folder), {"si": ERROR, "ti": ERROR})
     before: list[np.ndarray] = []
@@ -71,6 +80,13 @@ def _box(cloud: PointCloud) -> tuple[np.ndarray, np.ndarray]:
     if cloud.colors is None:
         raise InputError(f"{cloud.name}: has no colour, and SI and TI are measured on luma.")
     return cloud.bounds
+
+
+def _spacing(cloud: PointCloud) -> float:
+    """The median distance to the fourth neighbour: the step of a square grid."""
+    probes = build_tree(cloud.points[:: max(len(cloud) // 2000, 1)])
+    squared = nearest(build_tree(cloud.points), probes, min(5, len(cloud))).squared
+    return math.sqrt(np.median(squared[:, -1]))
 
 
 def _luma_views(

@@ -4,15 +4,17 @@ from typing import Literal
 from pcqa_cli.output import TABLE, Output
 from pcqa_cli.sequences import FrameOptions
 
+ALL_FRAMES = FrameOptions()
+
 
 def siti(
     sequences: list[Path],
     /,
     *,
     size: int = 1024,
-    point_size: int = 3,
+    point_size: int | None = None,
     up: Literal["x", "y", "z"] = "y",
-    frame_options: FrameOptions = FrameOptions(),  # noqa: B008  (frozen)
+    frame_options: FrameOptions = ALL_FRAMES,
     output_format: Output = TABLE,
 ) -> None:
     """Measure the spatial and temporal information (SI, TI) of sequences.
@@ -22,7 +24,7 @@ def siti(
     Args:
         sequences: Folders of numbered frames.
         size: Pixels along the longest side of the box around all frames.
-        point_size: The width of a point, in pixels.
+        point_size: The width of a point, in pixels. By default just enough to close the surface.
         up: The clouds' vertical axis.
     """
     import numpy as np

@@ -10,8 +10,6 @@ from PIL import Image
 from pcqa import InputError, PointCloud, compare, read, write
 from pcqa.attention.maps import saliency_file, write_saliency
 from pcqa.sequences.compare import compare_sequences
-from pcqa_cli.output import Output
-from pcqa_cli.sequences import SequenceOptions, run_sequence_comparison
 from tests.clouds import sphere
 
 THESIS_METRICS = ["d1", "d2", "yuv", "hist_y", "pcm_rr", "pointssim", "pcqm"]
@@ -140,16 +138,18 @@ def test_memory_does_not_grow_with_the_frames(tmp_path):
     assert peak_bytes(40) - peak_bytes(3) < 37 * POINTS * 24 / 2  # half of the added coordinates
 
 
-def test_the_report_has_pooled_scores_frames_and_a_plot(tmp_path, reference, capsys):
-    def printed(output, **options):
-        run_sequence_comparison(reference, [reference], ["d1"], SequenceOptions(**options), output)
-        return capsys.readouterr().out
-
-    (document,) = json.loads(printed(Output(json=True), plot=tmp_path / "time.png"))
+def test_the_command_gives_pooled_scores_frames_and_a_plot(tmp_path, reference, cli):
+    command = "compare", "--sequence", "--reference", reference, "--distorted", reference
+    plot = tmp_path / "time.png"
+    (document,) = json.loads(cli(*command, "--json", "--plot", plot)[1])
     assert document["scores"]["d1_psnr"] == document["variation_scores"]["d1_psnr"] == "inf"
     assert [frame["frame"] for frame in document["frames"]] == [1, 2, 3]
-    assert np.array(Image.open(tmp_path / "time.png")).std() > 0
-    assert len(printed(Output(csv=True), per_frame=True, frames="2-3").splitlines()) == 3
-    assert "Peak:" in printed(Output())
-    with pytest.raises(InputError, match="already exists"):
-        printed(Output(), plot=tmp_path / "time.png")
+    assert np.array(Image.open(plot)).std() > 0
+    assert len(cli(*command, "--csv", "--per-frame", "--frames", "2-3")[1].splitlines()) == 3
+    maps = write_maps(reference, lambda points: points[:, 0] > 100)
+    table = cli(*command, "--reference-saliency", maps, "--peak", 255)[1]
+    assert "y_psnr_nsw" in table
+    assert "Peak: 255," in table
+    status, _, message = cli(*command, "--plot", plot)
+    assert status != 0
+    assert "already exists" in message

@@ -39,6 +39,12 @@ def test_all_frames_share_one_camera_so_that_motion_shows(tmp_path):
     assert siti(tmp_path, **PIXEL_PER_VOXEL).frames[1]["ti"] == pytest.approx(200)
 
 
+def test_gaps_between_points_are_not_taken_for_detail(tmp_path):
+    write_frames(tmp_path, (CUBE, 0))
+    assert siti(tmp_path, size=200).frames[0]["si"] == 0
+    assert siti(tmp_path, size=200, point_size=3).frames[0]["si"] > 100
+
+
 def test_the_top_is_not_among_the_views(tmp_path):
     inner = (CUBE[:, [0, 2]] % (SIDE - 1) > 0).all(axis=1)
     write_frames(tmp_path, (CUBE, 0), (CUBE, 100 * inner))
