@@ -59,7 +59,8 @@ def predict_saliency(cloud: PointCloud, source: SaliencySource) -> np.ndarray:
         shown = behind <= tolerances  # [2, N]
         totals += source(image).take(pixel) * shown
         views += shown
-    mean = np.where(views[0], *(totals / np.maximum(views, 1)))
+    facing, grazing = totals / np.maximum(views, 1)
+    mean = np.where(views[0], facing, grazing)
     return mean / (mean.max() or 1)
 
 
