@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from pcqa.errors import InputError
 from pcqa.plots import figure_file
@@ -45,12 +45,12 @@ def plot_curves(
         for axes, ((score, content), panel) in zip(panels, curves.items(), strict=True):
             for codec, curve in panel.items():
                 number = codecs.index(codec)
-                style = {"color": f"C{number % 10}", "marker": MARKERS[number % len(MARKERS)]}
-                (lines[codec],) = axes.plot(*curve.usable(), markersize=4, **style)
+                style = f"{MARKERS[number % len(MARKERS)]}-C{number % 10}"
+                (lines[codec],) = axes.plot(*curve.usable(), style, markersize=4)
             axes.set(xscale="log", xlabel=rate_label, ylabel=score, title=content)
             low, high = axes.get_xlim()
             axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,)))
-            axes.xaxis.set_major_formatter(FuncFormatter(lambda rate, _: f"{rate:g}"))
+            axes.xaxis.set_major_formatter(EngFormatter(sep="") if high > 1000 else "{x:g}")
             axes.xaxis.set_minor_formatter(NullFormatter())
             axes.grid(alpha=0.3)
         panels[0].figure.legend(

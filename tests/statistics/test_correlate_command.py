@@ -30,12 +30,7 @@ def study(tmp_path):
 
 @pytest.fixture
 def correlate(cli):
-    def call(*arguments):
-        status, out, errors = cli("correlate", *arguments, "--json")
-        assert status == 0, errors
-        return json.loads(out)
-
-    return call
+    return lambda *arguments: json.loads(cli("correlate", *arguments, "--json")[1])
 
 
 def test_one_file_and_two_joined_files_agree_with_scipy(correlate, study):

@@ -1,0 +1,1 @@
+"""From features to opinion scores: regressors, their protocols and the model that ships."""

@@ -1,0 +1,81 @@
+"""Ready tables of features, such as those of PointPCA+ and 3D-NSS."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from pcqa.errors import InputError
+from pcqa.statistics.stimulus_table import HEADINGS, Key, StimulusTable, join
+from pcqa.tables import name_key, stimulus_name
+
+FEATURE_HEADINGS = HEADINGS | {"mos": ("dmos", "score")}
+NUMBERED = re.compile(r".*features?[_ .]?\d+", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class RatedFeatures:
+    """The stimuli of one dataset that have both features and a MOS."""
+
+    name: str
+    columns: tuple[str, ...]  # F names
+    features: np.ndarray  # [S, F], NaN where missing
+    mos: np.ndarray  # [S]
+    contents: np.ndarray  # [S], text
+    distortions: np.ndarray | None  # [S], text
+    left_out: int = 0  # rows of the table without features or without a MOS
+
+    def take(self, rows: np.ndarray) -> Self:
+        distortions = None if self.distortions is None else self.distortions[rows]
+        parts = self.features[rows], self.mos[rows], self.contents[rows], distortions
+        return type(self)(self.name, self.columns, *parts, self.left_out)
+
+
+def read_features(path: Path | str) -> pd.DataFrame:
+    """A table's features as floats, indexed by stimulus name. Empty cells are NaN.
+
+    The features are the columns named like `feature_1` if there are any, or else every numeric
+    column that is no label.
+    """
+    return _features(read_feature_table(Path(path)))
+
+
+def read_feature_table(path: Path) -> StimulusTable:
+    return StimulusTable.read(path, "name", headings=FEATURE_HEADINGS)
+
+
+def rated_features(
+    table: StimulusTable, labels: StimulusTable | None = None, key: Key = name_key
+) -> RatedFeatures:
+    """Features with the MOS of `labels`, or else with their own table's."""
+    count = len(table)
+    table, labels = (table, table) if labels is None else join(table, labels, key)
+    if "mos" not in labels:
+        raise InputError(f"{table.path}: has no column named mos or score. Give labels as --mos.")
+    contents, distortions = (
+        next((each.text(column) for each in (table, labels) if column in each), None)
+        for column in ("content", "distortion")
+    )
+    if contents is None:
+        raise InputError(
+            f"{labels.path}: has no column named content, which keeps the versions of one cloud "
+            "on one side of a split. Add it."
+        )
+    contents = np.array([stimulus_name(content).casefold() for content in contents])
+    features = _features(table)
+    usable = np.isfinite(features.to_numpy()).any(axis=1)
+    if not usable.any():
+        raise InputError(f"{table.path}: no stimulus has both features and a MOS.")
+    parts = features.to_numpy(), labels.mos(), contents, distortions
+    rated = RatedFeatures(table.path.stem, tuple(features), *parts, count - int(usable.sum()))
+    return rated.take(usable)
+
+
+def _features(table: StimulusTable) -> pd.DataFrame:
+    table.keys()  # refuses a name that is listed twice
+    columns = table.score_columns([column for column in table.cells if NUMBERED.fullmatch(column)])
+    values = {column: table.numbers(column) for column in columns}
+    return pd.DataFrame(values, pd.Index(table.names(), name="name"))

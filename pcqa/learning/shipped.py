@@ -1,0 +1,94 @@
+"""The PointPCA+ model that ships, fitted to human scores. Its card is in checkpoints/."""
+
+import json
+import math
+from dataclasses import replace
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+from pcqa.errors import InputError
+from pcqa.learning.coverage import missing_shares
+from pcqa.learning.error_terms import TERMS, error_terms
+from pcqa.metrics.cached_cloud import CachedCloud
+from pcqa.metrics.pair import Pair
+from pcqa.metrics.pointpca_plus import mean_features
+from pcqa.metrics.pooling import Weighting
+from pcqa.metrics.result import ErrorMap, Result, Scorer
+
+FILE = "pointpca_plus.onnx"
+FORMAT_VERSION = 1
+SCALE = (1.0, 5.0)
+COVERAGE_POWER = 2  # chosen, not fitted: half of a perfect cloud scores 2, "poor"
+SMALLEST_SIDE = 2.0**-4  # below this, the ε of the features begins to rival a patch's variances
+
+
+def score_pair(pair: Pair) -> Scorer:
+    """The predicted MOS on 1–5, from one pass over the distorted cloud.
+
+    Where the pair wants features, a second pass gives the original's, with the reference as A.
+    """
+    originals = mean_features(pair)[0] if pair.wants_features else {}
+    merged = _large_enough(pair).merged()
+    swapped, errors = mean_features(merged.swapped())
+    missing = missing_shares(merged)
+    holes = ErrorMap(merged.reference, missing, "Missing from the distorted cloud")
+
+    def score(weighting: Weighting) -> Result:
+        fitted = float(shipped_model().predict(swapped[weighting][None])[0])
+        coverage = 1 - float(np.average(missing, weights=merged.reference.weights(weighting)))
+        return Result(
+            {"pointpca_plus": SCALE[0] + (fitted - SCALE[0]) * coverage**COVERAGE_POWER},
+            {"before_coverage": fitted, "coverage": coverage},
+            originals.get(weighting),
+            {"distorted": errors, "reference": holes},
+        )
+
+    return score
+
+
+class FeatureModel:
+    """From PointPCA+'s features, computed with the distorted cloud as A, to a MOS.
+
+    Attributes:
+        metadata: `format_version`, `scale`, `labels`, `inputs` and `datasets`.
+    """
+
+    def __init__(self, onnx: bytes, name: str = FILE) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # a few thousand multiplications
+        self._session = onnxruntime.InferenceSession(onnx, options, ["CPUExecutionProvider"])
+        stored = self._session.get_modelmeta().custom_metadata_map
+        self.metadata: dict[str, Any] = {key: json.loads(text) for key, text in stored.items()}
+        version, inputs = self.metadata.get("format_version"), self.metadata.get("inputs")
+        if version != FORMAT_VERSION or inputs != list(TERMS):
+            raise InputError(
+                f"{name}: has format version {version}, and is not a model that this pcqa reads "
+                f"(version {FORMAT_VERSION}). Upgrade pcqa, or rebuild the model."
+            )
+
+    def predict(self, swapped_features: np.ndarray) -> np.ndarray:
+        """From [S, 40] to MOS [S] on 1–5."""
+        errors = error_terms(swapped_features).astype(np.float32)
+        return self._session.run(None, {"errors": errors})[0].astype(float).clip(*SCALE)
+
+
+@cache
+def shipped_model() -> FeatureModel:
+    return FeatureModel(files("pcqa.checkpoints").joinpath(FILE).read_bytes())
+
+
+def _large_enough(pair: Pair) -> Pair:
+    """The pair, enlarged if its unit is tiny. A power of two changes no digit and no tie."""
+    side = pair.reference.longest_side
+    if not 0 < side < SMALLEST_SIDE:
+        return pair
+    factor = 2.0 ** -math.floor(math.log2(side))
+    reference, distorted = pair.both(
+        lambda cloud: CachedCloud(cloud.replace(points=cloud.points * factor), cloud.saliency)
+    )
+    return replace(pair, reference=reference, distorted=distorted)
