@@ -60,7 +60,7 @@ def principal_axes(matrix: Symmetric) -> tuple[Vector, Vector, Vector, Vector]:
     rows = scaled((xx, xy, xz), w), scaled((xy, yy, yz), w), scaled((xz, yz, zz), w)
     half_determinant = 0.5 * dot(rows[0], cross(rows[1], rows[2]))
     apart = 2 * math.cos(math.acos(min(abs(half_determinant), 1.0)) / 3)
-    axis = _null_vector(rows, math.copysign(apart, half_determinant))
+    axis = _null_vector(rows, apart if half_determinant >= 0 else -apart)
     major, minor = _axes_across(matrix, axis)
     if half_determinant >= 0:
         axis, major, minor = minor, axis, major

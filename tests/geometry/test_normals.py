@@ -1,3 +1,5 @@
+from itertools import permutations, product
+
 import numba
 import numpy as np
 import pytest
@@ -25,6 +27,13 @@ def test_principal_axes_equal_lapack_even_for_repeated_eigenvalues():
         np.testing.assert_allclose(values, np.linalg.eigvalsh(matrix)[::-1], atol=1e-14)
         np.testing.assert_allclose(axes @ axes.T, np.eye(3), atol=1e-14)
         np.testing.assert_allclose(axes @ matrix @ axes.T, np.diag(values), atol=1e-14)
+
+
+def test_evenly_spaced_eigenvalues_keep_their_order():
+    solve = numba.njit(lambda matrix: principal_axes(matrix)[0])
+    for diagonal in permutations([1.0, 2.0, 3.0]):
+        for zeros in product([0.0, -0.0], repeat=3):
+            assert solve((*diagonal, *zeros)) == pytest.approx((3, 2, 1))
 
 
 def test_normals_are_the_least_variance_axis_of_the_nearest_points():
