@@ -12,7 +12,13 @@ T = TypeVar("T")
 def progress_bar(description: str, total: int | None, **options: Any) -> tqdm:
     interval = 0.2 if sys.stderr.isatty() else 10  # seconds; a log file keeps every update
     return tqdm(
-        desc=description, total=total, delay=1, mininterval=interval, dynamic_ncols=True, **options
+        desc=description,
+        total=total,
+        delay=1,
+        mininterval=interval,
+        maxinterval=60,
+        dynamic_ncols=True,
+        **options,
     )
 
 

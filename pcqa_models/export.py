@@ -50,7 +50,7 @@ def export(model: QualityModel, saliency: SaliencySource | None, path: Path) -> 
         batch = torch.export.Dim("batch")
         _write(
             model,
-            {name: torch.from_numpy(array) for name, array in example.items()},
+            {"sample": {name: torch.from_numpy(array) for name, array in example.items()}},
             draft,
             {METADATA_KEY: model.card.to_json()},
             input_names=list(example),
@@ -58,7 +58,7 @@ def export(model: QualityModel, saliency: SaliencySource | None, path: Path) -> 
             dynamic_shapes={"sample": {name: {0: batch} for name in example}},
         )
         if isinstance(transalnet, TorchSaliencyNetwork):
-            image = torch.zeros(1, 3, HEIGHT, WIDTH, device=transalnet.device)
+            image = {"image": torch.zeros(1, 3, HEIGHT, WIDTH, device=transalnet.device)}
             names = {SALIENCY_KEY: str(settings.saliency)}
             _write(transalnet.network, image, saliency_path(draft), names, input_names=["image"])
 
@@ -85,12 +85,16 @@ def export(model: QualityModel, saliency: SaliencySource | None, path: Path) -> 
 
 
 def _write(
-    module: nn.Module, example: Any, path: Path, metadata: Mapping[str, str], **options: Any
+    module: nn.Module,
+    example: dict[str, Any],
+    path: Path,
+    metadata: Mapping[str, str],
+    **options: Any,
 ) -> None:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):  # about torch's own internals
         program = torch.onnx.export(
-            module, (example,), kwargs={}, opset_version=OPSET, verbose=False, **options
+            module, kwargs=example, opset_version=OPSET, verbose=False, **options
         )
     assert program is not None
     # The exporter notes stack traces, with this machine's paths, on everything that it makes.

@@ -60,9 +60,11 @@ class TrainingModule(ScoringModule):
         optimizer = self.make_optimizer(self.parameters())
         return {"optimizer": optimizer, "lr_scheduler": self.make_scheduler(optimizer)}
 
-    def on_train_epoch_start(self) -> None:
-        # Dropout depends on the epoch alone, so a resumed run repeats an uninterrupted one.
-        entropy = np.random.SeedSequence([self.seed, self.current_epoch, self.global_rank])
+    def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
+        # Dropout depends on the step alone, so a resumed run repeats an uninterrupted one.
+        entropy = np.random.SeedSequence(
+            [self.seed, self.current_epoch, batch_idx, self.global_rank]
+        )
         torch.manual_seed(int(entropy.generate_state(1)[0]))
 
     def training_step(self, batch: tuple[dict[str, Tensor], Tensor, Tensor]) -> Tensor:

@@ -59,7 +59,8 @@ def distort(
 def check_version(distortion: str, level: int) -> None:
     if not STEPS.keys() >= set(distortion.split("+")):
         raise InputError(
-            f"Unknown distortion {distortion!r}. Choose from {', '.join(STEPS)}, or join several with +."
+            f"Unknown distortion {distortion!r}. Choose from {', '.join(STEPS)}, "
+            "or join several with +."
         )
     if level not in LEVELS:
         raise InputError(f"There is no level {level}. Choose from 1 to {LEVELS[-1]}.")

@@ -63,8 +63,8 @@ def _require_own(job: Job) -> None:
     ours = _identity(json.loads(to_json(job.description)))
     if changed := [key for key in ours | theirs if ours.get(key) != theirs.get(key)]:
         raise InputError(
-            f"{folder}: holds another run, which differs in {', '.join(changed[:5])}. Choose another "
-            "output_dir, or delete that one."
+            f"{folder}: holds another run, which differs in {', '.join(changed[:5])}. Choose "
+            "another output_dir, or delete that one."
         )
 
 

@@ -7,7 +7,7 @@ TRAINING_SCALE = (1.0, 10.0)  # every dataset's MOS is mapped onto this
 
 
 class Decoders(nn.Module):
-    """Quality from the fused features and any `extra` ones; distortion type from the fused alone."""
+    """Quality from the fused and any `extra` features; distortion type from the fused alone."""
 
     def __init__(self, channels: int, dim: int, classes: int, extra: int = 0) -> None:
         super().__init__()

@@ -72,7 +72,7 @@ class M3Unity(nn.Module):
         self.associations = tuple(f"{a}_{b}" for a, b in self.pairs)
         if self.pairs:
             self.attention = SymmetricAttention(dim, heads, hidden, dropout)
-            # Eq. 3.17 adds the mean of the intra-modality pairs and that of the inter-modality ones.
+            # Eq. 3.17 adds the intra-modality pairs' mean and the inter-modality pairs' mean.
             intra = [a[3:] == b[3:] for a, b in self.pairs]
             weights = torch.tensor([1 / intra.count(kind) for kind in intra])
             self.register_buffer("pair_weights", weights[:, None], persistent=False)
