@@ -1,0 +1,55 @@
+"""Rated datasets, read from their label files as distributed."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from datamodules.catalogue import Catalogue
+from datamodules.datasets.custom import load_custom
+from datamodules.datasets.public import load_public
+from datamodules.datasets.registry import PUBLIC
+from pcqa.errors import InputError
+
+DATASETS = (*PUBLIC, "custom")
+
+
+def load_catalogue(
+    name: str,
+    root: Path,
+    *,
+    labels: Path | None = None,
+    references: bool = False,
+    folds: int | None = None,
+    scale: tuple[float, float] | None = None,
+    origin: str = "human",
+) -> Catalogue:
+    """Read a dataset's labels, and find every cloud that they name.
+
+    Args:
+        name: One of `DATASETS`.
+        root: The folder that holds the clouds and the label file, at any depth.
+        labels: The label file, if it has another name or lies elsewhere.
+        references: Whether to find each stimulus's reference too.
+        folds: How many folds to deal the contents into, where none are published.
+        scale: The lowest and highest possible MOS, in place of the dataset's usual ones.
+        origin: "human" or "model-labelled". Labels known to be generated are never called human.
+    """
+    if name not in DATASETS:
+        raise InputError(f"There is no dataset {name!r}. Choose from {', '.join(DATASETS)}.")
+    if origin not in ("human", "model-labelled"):
+        raise InputError(f"The labels' origin is {origin!r}. Give human or model-labelled.")
+    if scale is not None:
+        if len(scale) != 2 or not scale[0] < scale[1]:
+            raise InputError(f"The scale is {list(scale)}. Give [lowest, highest], such as [1, 5].")
+        scale = (float(scale[0]), float(scale[1]))
+    if not root.is_dir():
+        remedy = f"Download it from {PUBLIC[name].download}, or set" if name in PUBLIC else "Set"
+        raise InputError(f"{root}: no such folder. {remedy} dataset.root to the dataset's folder.")
+    if labels is not None and not labels.is_file():
+        if not (root / labels).is_file():
+            raise InputError(f"{labels}: no such label file, here or in {root}.")
+        labels = root / labels
+    if name == "custom":
+        catalogue = load_custom(root, labels, references, folds, scale)
+    else:
+        catalogue = load_public(name, root, labels, references, folds, scale)
+    return catalogue if origin == "human" else replace(catalogue, labels="model-labelled")
