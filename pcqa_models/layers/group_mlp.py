@@ -1,0 +1,107 @@
+"""The heart of a set-abstraction level: an MLP on every member of every group, then the maximum.
+
+Written plainly, it is
+
+    x = [position − centre, features]           for G groups of K members
+    for each layer:  x = relu(batch_norm(linear(x)))
+    return x.max(over the K members)
+
+and training keeps several gigabytes of activations for each cloud. This module computes the same
+function and gradients, a cache-sized chunk of groups at a time.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from pcqa.errors import InputError
+from pcqa_models.layers.group_training import EPS, GroupPasses
+
+
+class GroupMLP(nn.Module):
+    def __init__(self, channels: int, widths: Sequence[int]) -> None:
+        super().__init__()
+        if len(widths) < 2:
+            raise InputError(f"A point MLP needs at least two widths, not {list(widths)}.")
+        pairs = pairwise([channels, *widths])
+        self.linears = nn.ModuleList(nn.Linear(a, b, bias=False) for a, b in pairs)
+        self.norms = nn.ModuleList(nn.BatchNorm1d(width, EPS) for width in widths)
+
+    def forward(self, points: Tensor, centres: Tensor, groups: Tensor) -> Tensor:
+        """`points` [N, C] with positions first, `centres` [G, 3], `groups` [G, K] → [G, C']."""
+        weights: list[Any] = [linear.weight for linear in self.linears]
+        norms: list[Any] = list(self.norms)
+        if not self.training:
+            return _with_running_statistics(points, centres, groups, weights, norms)
+        tables = _first_layer(points, centres, weights[0])
+        parameters = [*weights[1:], *(n.weight for n in norms), *(n.bias for n in norms)]
+        return _WithBatchStatistics.apply(norms, groups, *tables, *parameters)
+
+
+def _first_layer(points: Tensor, centres: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
+    """W·[p − c, f] = W·[p, f] − W·[c, 0]: a product per point and per centre, not per member."""
+    with torch.autocast(points.device.type, enabled=False):  # bf16 would lose the difference
+        return F.linear(points.to(weight), weight), F.linear(centres.to(weight), weight[:, :3])
+
+
+def _with_running_statistics(
+    points: Tensor, centres: Tensor, groups: Tensor, weights: Sequence[Tensor], norms: Sequence[Any]
+) -> Tensor:
+    """Each BatchNorm folds into its linear layer, and the last bias and ReLU follow the maximum."""
+    scales = [norm.weight * torch.rsqrt(norm.running_var + EPS) for norm in norms]
+    biases = [n.bias - n.running_mean * scale for n, scale in zip(norms, scales, strict=True)]
+    weights = [weight * scale[:, None] for weight, scale in zip(weights, scales, strict=True)]
+    per_point, per_centre = _first_layer(points, centres, weights[0])
+    members = F.embedding(groups, per_point) - (per_centre - biases[0])[:, None]  # [G, K, C]
+    rows = members.flatten(0, 1).relu_()
+    for weight, bias in zip(weights[1:-1], biases[1:-1], strict=True):
+        rows = F.linear(rows, weight, bias).relu_()
+    members = F.linear(rows, weights[-1]).unflatten(0, (-1, groups.shape[1]))
+    return F.relu(members.amax(dim=1) + biases[-1])
+
+
+class _WithBatchStatistics(torch.autograd.Function):
+    """`parameters` are the weights after the first, then each BatchNorm's γ, then each β."""
+
+    @staticmethod
+    def forward(
+        ctx: Any,
+        norms: Sequence[Any],
+        groups: Tensor,
+        per_point: Tensor,
+        per_centre: Tensor,
+        *parameters: Tensor,
+    ) -> Tensor:
+        layers, device = len(norms), groups.device.type
+        weights, gammas, betas = (
+            parameters[: layers - 1],
+            parameters[layers - 1 : -layers],
+            parameters[-layers:],
+        )
+        dtype = (
+            torch.get_autocast_dtype(device)
+            if torch.is_autocast_enabled(device)
+            else per_point.dtype
+        )
+        ctx.passes = passes = GroupPasses(
+            groups, per_point, per_centre, weights, gammas, betas, dtype
+        )
+        with torch.autocast(device, enabled=False):
+            pooled = passes.forward()
+        for norm, stats in zip(norms, passes.statistics, strict=True):
+            unbiased = stats.variance * (groups.numel() / (groups.numel() - 1))
+            norm.running_mean.lerp_(stats.mean, norm.momentum)
+            norm.running_var.lerp_(unbiased, norm.momentum)
+            norm.num_batches_tracked += 1
+        return pooled
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+        with torch.autocast(gradient.device.type, enabled=False):
+            gradients = ctx.passes.backward(gradient)
+        del ctx.passes
+        return None, None, *gradients
