@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from datamodules.catalogue import Catalogue
 from datamodules.datasets import load_catalogue
-from datamodules.generated import LABELS_FILE, Version, write_dataset
+from datamodules.generated import LABELS_FILE, Source, Version, write_dataset
 from pcqa.cloud.point_cloud import PointCloud
 from pcqa.metrics.compare import compare
 from pcqa.synthetic.distortions import LEVELS, SJTU_DISTORTIONS, distort
@@ -34,7 +34,8 @@ def load_demo(cache_dir: Path, contents: int, *, references: bool, folds: int | 
     root = cache_dir / f"demo-v{VERSION}-{contents}"
     with FileLock(root.with_suffix(".lock")):
         if not (root / LABELS_FILE).exists():
-            shapes = {f"shape{n:02}": partial(random_shape, n, RESOLUTION) for n in range(contents)}
+            names = enumerate(f"shape{seed:02}" for seed in range(contents))
+            shapes = [Source(n, n, partial(random_shape, seed, RESOLUTION)) for seed, n in names]
             write_dataset(root, shapes, _degrade, _label)
     catalogue = load_catalogue("custom", root, references=references, folds=folds, scale=SCALE)
     return replace(catalogue, name="demo")

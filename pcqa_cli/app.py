@@ -16,6 +16,7 @@ COMMANDS = {
     "metrics": "metrics:metrics",
     "render": "render:render",
     "distort": "distort:distort",
+    "synthesize": "synthesize:synthesize",
     "view": "view:view",
     "convert": "convert:convert",
     "train": "train:train",

@@ -7,6 +7,7 @@ from pcqa.cloud.point_cloud import PointCloud
 from pcqa.errors import InputError
 from pcqa.geometry.nearest import nearest_in_block
 from pcqa.geometry.tree import Block, build_tree, map_blocks
+from pcqa.synthetic.waves import waves
 
 
 def downsample(cloud: PointCloud, removed: float, rng: np.random.Generator) -> PointCloud:
@@ -27,6 +28,22 @@ def color_noise(
     """Add uniform noise within ±`amplitude`, the same to R, G and B, to a share of the points."""
     noise = rng.integers(-amplitude, amplitude + 1, len(cloud)) * (rng.random(len(cloud)) < share)
     return _recolored(cloud, _colors(cloud) + noise[:, None])
+
+
+def gaussian_color_noise(
+    cloud: PointCloud, deviation: float, rng: np.random.Generator
+) -> PointCloud:
+    """Add independent noise to R, G and B."""
+    return _recolored(cloud, _colors(cloud) + rng.normal(0, deviation, cloud.points.shape))
+
+
+def warp(
+    cloud: PointCloud, deviation: float, wavelength: float, rng: np.random.Generator
+) -> PointCloud:
+    """Displace the surface smoothly, as codecs that approximate it by patches or triangles do."""
+    frequency, local = 2 * np.pi / _length(cloud, wavelength), cloud.points - cloud.bounds[0]
+    shifts = np.stack([waves(rng, frequency)(local) for _ in range(3)], axis=1)
+    return cloud.replace(points=cloud.points + _length(cloud, deviation) * shifts, normals=None)
 
 
 def quantize(cloud: PointCloud, cell: float) -> PointCloud:

@@ -1,13 +1,12 @@
 """Random textured solids, sampled as evenly as a voxelised scan."""
 
-from collections.abc import Callable
 from itertools import product
 
 import numpy as np
 
 from pcqa.cloud.point_cloud import PointCloud
+from pcqa.synthetic.waves import Field, waves
 
-Field = Callable[[np.ndarray], np.ndarray]  # positions [N, 3] → values [N]
 CORNERS = np.array(list(product((0, 1), repeat=3)))
 COARSE_LEVELS = 3
 
@@ -21,14 +20,6 @@ def random_shape(seed: int, resolution: int = 128) -> PointCloud:
     positions = _sample_surface(_random_solid(rng), resolution)
     points = ((positions + 1) * resolution / 2).astype(np.float32)
     return PointCloud(points, _random_texture(rng, positions), name=f"shape{seed}")
-
-
-def _waves(rng: np.random.Generator, frequency: float, count: int = 8) -> Field:
-    """A smooth random field of unit variance."""
-    directions, phases = rng.normal(0, frequency, (3, count)), rng.uniform(0, 2 * np.pi, count)
-    return lambda p: (
-        np.sin((p @ directions + phases).astype(np.float32)).sum(1) * (2 / count) ** 0.5
-    )
 
 
 def _random_part(rng: np.random.Generator) -> Field:
@@ -52,7 +43,7 @@ def _random_part(rng: np.random.Generator) -> Field:
 def _random_solid(rng: np.random.Generator) -> Field:
     parts = [_random_part(rng) for _ in range(rng.integers(3, 6))]
     sharpness, frequency = rng.uniform(15, 50), rng.uniform(3, 12)
-    bumps, height = _waves(rng, frequency), rng.uniform(0, 0.1) / frequency
+    bumps, height = waves(rng, frequency), rng.uniform(0, 0.1) / frequency
 
     def distance(positions: np.ndarray) -> np.ndarray:
         blend = sum(np.exp(-sharpness * part(positions)) for part in parts)
@@ -83,9 +74,9 @@ def _random_texture(rng: np.random.Generator, positions: np.ndarray) -> np.ndarr
     """RGB on 0–1: a base colour under stripes and blotches, with shading and fine grain."""
     colors = np.tile(rng.uniform(0.15, 0.85, 3), (len(positions), 1))
     for _ in range(rng.integers(2, 5)):
-        pattern = _waves(rng, rng.uniform(1.5, 7), rng.choice([1, 3, 8]))(positions)
+        pattern = waves(rng, rng.uniform(1.5, 7), rng.choice([1, 3, 8]))(positions)
         cover = 0.5 + 0.5 * np.tanh((pattern - rng.uniform(0, 1)) * rng.uniform(1, 8))
         colors += cover[:, None] * (rng.uniform(0.1, 0.9, 3) - colors)
-    shading = 1 + 0.1 * _waves(rng, 2)(positions)
-    grain = rng.uniform(0, 0.02) * _waves(rng, 30, 16)(positions)
+    shading = 1 + 0.1 * waves(rng, 2)(positions)
+    grain = rng.uniform(0, 0.02) * waves(rng, 30, 16)(positions)
     return np.clip(colors * shading[:, None] + grain[:, None], 0, 1)

@@ -1,0 +1,54 @@
+"""The starter model's kind of dataset: widely degraded clouds, labelled by our PointPCA+ model."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from datamodules.generated import LABELS_FILE, Source, Version, write_dataset
+from pcqa.cloud.io import read
+from pcqa.cloud.point_cloud import PointCloud
+from pcqa.errors import InputError
+from pcqa.files import require_new
+from pcqa.metrics.compare import compare
+from pcqa.synthetic.mixtures import KINDS, Mixer, variant
+from pcqa.synthetic.shapes import random_shape
+
+SHAPE_RESOLUTION = 384  # about 160,000 points
+CODECS = ("octree_codec", "surface_codec")  # drawn twice: most real stimuli come from codecs
+
+
+def write_mixed_dataset(root: Path, clouds: Sequence[Path], variants: int, shapes: int) -> None:
+    """References are each cloud, `variants` more made from it, and `shapes` generated ones."""
+    require_new(root / LABELS_FILE)
+    sources = [
+        Source(f"{path.stem}-{take}", path.stem, partial(_reference, path, [number, take]))
+        for number, path in enumerate(clouds)
+        for take in range(variants + 1)
+    ]
+    for number in range(shapes):
+        name = f"shape{number:02}"
+        sources.append(Source(name, name, partial(random_shape, number, SHAPE_RESOLUTION)))
+    if not sources or len({source.name.casefold() for source in sources}) < len(sources):
+        raise InputError("Give clouds with distinct names, or ask for generated shapes.")
+    write_dataset(root, sources, _degrade, _label)
+
+
+def _reference(path: Path, seed: Sequence[int]) -> PointCloud:
+    cloud = read(path)
+    if cloud.colors is None:
+        raise InputError(f"{path}: has no colour, which the labelling model needs. Leave it out.")
+    if seed[-1]:
+        cloud = variant(cloud, np.random.default_rng(seed))
+    points = (cloud.points - cloud.bounds[0]).astype(np.float32)
+    return cloud.replace(points=points, normals=None)
+
+
+def _degrade(reference: PointCloud, number: int) -> list[Version]:
+    mixer = Mixer(reference, np.random.default_rng(number))
+    return [(f"{index:02}", kind, mixer(kind)) for index, kind in enumerate((*KINDS, *CODECS))]
+
+
+def _label(reference: PointCloud, clouds: Sequence[PointCloud]) -> list[float]:
+    return [each.scores["pointpca_plus"] for each in compare(reference, clouds, ["pointpca_plus"])]

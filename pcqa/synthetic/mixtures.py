@@ -1,0 +1,116 @@
+"""Varied references, and random degradations of them, for training a general model."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pcqa.cloud.merge import merge_duplicates
+from pcqa.cloud.point_cloud import PointCloud
+from pcqa.geometry.nearest import nearest
+from pcqa.geometry.tree import build_tree
+from pcqa.synthetic import degradations as degrade
+
+POINTS = (110_000, 300_000)  # in a variant of a source
+KINDS = (
+    "none",
+    "octree",
+    "octree_codec",
+    "surface_codec",
+    "draco",
+    "color_quantization",
+    "blocks",
+    "blur",
+    "color_noise",
+    "geometry_noise",
+    "geometry_noise+color_noise",
+    "downsampling",
+)
+
+
+def variant(source: PointCloud, rng: np.random.Generator) -> PointCloud:
+    """Another pristine-looking cloud: a part of the source, turned, recoloured and voxelised."""
+    assert source.colors is not None
+    along = source.points @ rng.normal(size=3)
+    part = source.select(np.flatnonzero(along <= np.quantile(along, rng.uniform(0.6, 1))))
+    rotation = np.linalg.qr(rng.normal(size=(3, 3)))[0]
+    colors = (part.colors / 255) ** rng.uniform(0.6, 1.3, 3)  # type: ignore[operator]
+    part = PointCloud(part.points @ rotation, colors, name=source.name)
+    # Voxels must be coarser than the points, or the surface would have holes.
+    return degrade.prune_octree(part, max(1 - _log_uniform(rng, *POINTS) / len(part), 0.3))
+
+
+class Mixer:
+    """Degrades one reference. Strengths run from barely visible to ruinous, in point spacings."""
+
+    def __init__(self, reference: PointCloud, rng: np.random.Generator) -> None:
+        self.reference, self.rng = reference, rng
+        tree = build_tree(reference.points)
+        gaps = np.sqrt(nearest(tree, tree, min(4, len(reference))).squared[:, -1])
+        self.spacing = float(np.median(gaps)) or reference.longest_side / 1024
+
+    def __call__(self, kind: str) -> PointCloud:
+        cloud, strength = self.reference, self.rng.random()
+        for name in kind.split("+"):
+            step: Callable[[PointCloud, float], PointCloud] = getattr(self, f"_{name}")
+            cloud = step(cloud, strength)
+        return cloud.replace(points=cloud.points.astype(np.float32), normals=None)
+
+    def _between(self, strength: float, mild: float, severe: float) -> float:
+        """Near the given strength, so that a mixture's parts vary but stay of a kind."""
+        return mild * (severe / mild) ** float(np.clip(strength + self.rng.normal(0, 0.12), 0, 1))
+
+    def _length(self, strength: float, mild: float, severe: float) -> float:
+        return self._between(strength, mild, severe) * self.spacing / self.reference.longest_side
+
+    def _none(self, cloud: PointCloud, strength: float) -> PointCloud:
+        return cloud
+
+    def _octree(self, cloud: PointCloud, strength: float) -> PointCloud:
+        return degrade.quantize(cloud, self._length(strength**1.5, 1.02, 9))
+
+    def _octree_codec(self, cloud: PointCloud, strength: float) -> PointCloud:
+        return self._coded_colors(self._octree(cloud, strength), strength)
+
+    def _surface_codec(self, cloud: PointCloud, strength: float) -> PointCloud:
+        warped = degrade.warp(
+            cloud, self._length(strength, 0.1, 1.3), self._length(strength, 25, 70), self.rng
+        )
+        voxels = np.rint((warped.points - cloud.bounds[0]) / self.spacing)
+        coded = merge_duplicates(warped.replace(points=voxels * self.spacing + cloud.bounds[0]))
+        return self._coded_colors(coded, strength)
+
+    def _coded_colors(self, cloud: PointCloud, strength: float) -> PointCloud:
+        blocky = degrade.flatten_blocks(
+            cloud, self._length(strength, 1.5, 16), self._between(strength, 0.4, 0.95)
+        )
+        return self._blur(blocky, 0.7 * strength) if self.rng.random() < 0.5 else blocky
+
+    def _draco(self, cloud: PointCloud, strength: float) -> PointCloud:
+        return degrade.draco(cloud, max(round(-np.log2(self._length(strength, 0.4, 8))), 3))
+
+    def _color_quantization(self, cloud: PointCloud, strength: float) -> PointCloud:
+        return degrade.quantize_colors(cloud, self._between(strength, 4, 80))
+
+    def _blocks(self, cloud: PointCloud, strength: float) -> PointCloud:
+        return degrade.flatten_blocks(
+            cloud, self._length(strength, 2, 32), self._between(strength, 0.6, 1)
+        )
+
+    def _blur(self, cloud: PointCloud, strength: float) -> PointCloud:
+        return degrade.blur_colors(cloud, round(self._between(strength, 3, 120)))
+
+    def _color_noise(self, cloud: PointCloud, strength: float) -> PointCloud:
+        deviation = self._between(strength, 1.5, 45)
+        if self.rng.random() < 0.5:
+            return degrade.gaussian_color_noise(cloud, deviation, self.rng)
+        return degrade.color_noise(cloud, self.rng.uniform(0.3, 1), round(2 * deviation), self.rng)
+
+    def _geometry_noise(self, cloud: PointCloud, strength: float) -> PointCloud:
+        return degrade.geometry_noise(cloud, self._length(strength, 0.12, 7), self.rng)
+
+    def _downsampling(self, cloud: PointCloud, strength: float) -> PointCloud:
+        return degrade.downsample(cloud, 1 - self._between(strength, 0.9, 0.04), self.rng)
+
+
+def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
