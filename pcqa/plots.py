@@ -8,8 +8,10 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
+from pcqa.errors import InputError
 from pcqa.files import atomic_write
 
+PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.spines.top": False,
@@ -24,6 +26,8 @@ def figure_file(
     path: Path, size: tuple[float, float] = (6.4, 4.4), *, replace: bool = False
 ) -> Iterator[Figure]:
     """Yield a figure of `size` inches, and save it in the format of the path's suffix."""
+    if path.suffix.lower() not in PLOT_SUFFIXES:
+        raise InputError(f"{path}: a plot's name must end in {', '.join(PLOT_SUFFIXES)}.")
     with matplotlib.rc_context(STYLE), atomic_write(path, replace=replace) as scratch:
         figure = Figure(size)
         yield figure

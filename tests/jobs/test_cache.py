@@ -1,0 +1,78 @@
+import errno
+import multiprocessing
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pcqa
+from datamodules.cache import fill_cache
+from pcqa.preparation.prepared import prepare
+from pcqa.preparation.settings import Preparation, ViewSettings
+
+SETTINGS = Preparation(("texture_maps", "normal_maps"), ViewSettings(64, 3, 32))
+
+
+@pytest.fixture
+def cloud(tiny_dataset, tmp_path):
+    return Path(shutil.copy(tiny_dataset / "ant.ply", tmp_path))
+
+
+def entry_for(cloud, settings=SETTINGS):
+    return fill_cache(cloud.parent / "cache", [cloud], settings, None)[cloud]
+
+
+def assert_holds(entry, cloud):
+    stored, fresh = entry.open().arrays, prepare(pcqa.read(cloud), entry.settings).arrays
+    assert stored.keys() == fresh.keys()
+    assert all(np.array_equal(stored[name], fresh[name]) for name in fresh)
+
+
+def test_entries_are_keyed_by_content_and_settings(cloud, tiny_dataset):
+    entry = entry_for(cloud)
+    written = entry.path.stat().st_mtime_ns
+    assert_holds(entry, cloud)
+    assert entry_for(Path(shutil.copy(cloud, cloud.with_name("renamed.ply")))) == entry
+    assert entry.path.stat().st_mtime_ns == written
+    assert_holds(entry_for(cloud, replace(SETTINGS, views=ViewSettings(200, 3, 32))), cloud)
+    shutil.copy(tiny_dataset / "bee.ply", cloud)
+    assert_holds(entry_for(cloud), cloud)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda b: b"",
+        lambda b: b[:-100],
+        lambda b: b[:-5] + bytes([b[-5] ^ 1]) + b[-4:],
+        lambda b: b[::-1],
+    ],
+    ids=["empty", "truncated", "one bit", "garbage"],
+)
+def test_a_damaged_entry_is_rebuilt(cloud, damage):
+    path = entry_for(cloud).path
+    path.write_bytes(damage(path.read_bytes()))
+    assert_holds(entry_for(cloud), cloud)
+
+
+def test_a_full_disk_leaves_nothing_half_written(cloud, monkeypatch):
+    def write_half(path, contents):
+        with path.open("wb") as file:
+            file.write(contents[: len(contents) // 2])
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", write_half)
+    with pytest.raises(OSError, match=r"No space left.*\.safetensors"):
+        entry_for(cloud)
+    assert not list(cloud.parent.rglob("*.safetensors"))
+
+
+def test_two_processes_fill_one_cache(tiny_dataset, tmp_path):
+    arguments = tmp_path, sorted(tiny_dataset.glob("*.ply")), SETTINGS, None
+    with multiprocessing.get_context("spawn").Pool(2) as pool:
+        first, second = pool.starmap(fill_cache, [arguments] * 2, chunksize=1)
+    assert first == second and len(list(tmp_path.rglob("*.safetensors"))) == len(first) == 21
+    for cloud, entry in first.items():
+        assert_holds(entry, cloud)
