@@ -40,9 +40,12 @@ def save_heat_map(
     require_new(ply)
     top = top or _default_top(values)
     colored = color_by(cloud, values, top)
-    with figure_file(png, (12, 7.6)) as figure:
+    picture = picture_of(colored)
+    height, width, _ = picture.shape
+    inches = 8 / max(height, width)
+    with figure_file(png, (width * inches + 1.5, height * inches + 0.5)) as figure:
         axes = figure.subplots()
-        axes.imshow(picture_of(colored))
+        axes.imshow(picture)
         axes.set_axis_off()
         axes.set_title(Path(cloud.name).name)
         extend = "max" if (values > top).any() else "neither"

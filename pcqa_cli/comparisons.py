@@ -1,5 +1,7 @@
 """`pcqa compare` on still clouds: the batch, its error maps and its table."""
 
+import ctypes
+import platform
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +17,7 @@ from pcqa_cli.errors import report_error
 from pcqa_cli.output import Output
 
 SIDES = "reference", "distorted"
+M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
 def run_comparisons(
@@ -26,6 +29,7 @@ def run_comparisons(
     **settings: Any,
 ) -> int:
     """Report each bad file, score the rest, and return the exit status."""
+    _share_one_heap()
     files = cloud_files(distorted)
     comparer = Comparer(reference, metrics, errors=map_folder is not None, **settings)
     if map_folder:
@@ -49,6 +53,12 @@ def run_comparisons(
             _note(comparisons),
         )
     return 1 if failures else 0
+
+
+def _share_one_heap() -> None:
+    """glibc keeps what a thread frees for that thread, which would add a quarter to the peak."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
 
 def _map_path(folder: Path, distorted: Path | str, key: str) -> Path:

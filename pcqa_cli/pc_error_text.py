@@ -43,8 +43,8 @@ def preparation_lines(original: Pair, merged: Pair, settings: Settings) -> Itera
         yield f"Minimum and maximum NN distances (intrinsic resolutions): {spacings}"
     yield f"Peak distance for PSNR: {merged.peak:.9g}"
     a, b = len(merged.reference), len(merged.distorted)
-    ratio = float(np.float32(b / a))
-    yield f"Point cloud sizes for org version, dec version, and the scaling ratio: {a}, {b}, {ratio:.9g}"
+    sizes = f"{a}, {b}, {float(np.float32(b / a)):.9g}"
+    yield f"Point cloud sizes for org version, dec version, and the scaling ratio: {sizes}"
     if merged.reference.normals is not None:
         yield "Calculate D2 with normal calculated from cloudA."
     yield "Normals prepared.\n"

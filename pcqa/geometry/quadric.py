@@ -16,9 +16,14 @@ from pcqa.geometry.tree import Block, Tree
 from pcqa.jit import inlined, kernel, kernel_with, unsigned
 
 TERMS = 6  # x², y², xy, x, y, 1
+FEW = 32  # points, which an insertion sort is quick for
 EQUAL = 1e-12  # variances that differ by less than this share of the largest
-DEPENDENT = 1e-12  # a term is dropped once the others explain all but this share of its square
+INDEPENDENT = 1e-6  # the share of a term's square that the others must leave unexplained
+NOISE = 1e-24  # squares below this share of the largest are rounding errors
 
+Frame = tuple[Vector, Vector, Vector]
+
+_called = kernel_with(_nrt=False, no_cpython_wrapper=True)
 _summing = kernel_with(fastmath={"reassoc", "contract"}, _nrt=False, no_cpython_wrapper=True)
 
 
@@ -59,14 +64,15 @@ def _fit_balls(
     counts: np.ndarray,
 ) -> None:
     candidates = new_candidates(tree, len(leaves) + 1024)
-    offsets, picked = np.empty((3, 0)), np.empty(0, np.uint32)
-    system = np.empty((TERMS + 2, TERMS + 1))
+    offsets, picked = np.empty((TERMS + 1, 0)), np.empty(0, np.uint32)
+    system, terms = np.empty((TERMS + 1, TERMS + 1)), np.empty(TERMS, np.int64)
     row = 0
     for leaf in leaves:
         count, candidates = gather_all(tree, queries.boxes[leaf], reach, candidates)
         near, _, squared, _ = candidates
         if count + 8 > len(picked):
-            offsets, picked = np.empty((3, 2 * count + 8)), np.empty(2 * count + 8, np.uint32)
+            size = 2 * count + 8
+            offsets, picked = np.empty((TERMS + 1, size)), np.empty(size, np.uint32)
         for i in range(queries.spans[leaf, 0], queries.spans[leaf, 1]):
             x, y, z = queries.xyz[0, i], queries.xyz[1, i], queries.xyz[2, i]
             measure(near, count, x, y, z, squared)
@@ -76,7 +82,7 @@ def _fit_balls(
                 offsets[0, j], offsets[1, j] = near[0, p] - x, near[1, p] - y
                 offsets[2, j] = near[2, p] - z
             if found:
-                _fit(offsets, found, system, coefficients, axes, row)
+                _fit(offsets, found, system, terms, coefficients, axes, row)
             row += 1
 
 
@@ -90,35 +96,65 @@ def _fit_lists(
     axes: np.ndarray,
 ) -> None:
     k = neighbours.shape[1]
-    offsets, system = np.empty((3, k)), np.empty((TERMS + 2, TERMS + 1))
+    offsets = np.empty((TERMS + 1, k))
+    system, terms = np.empty((TERMS + 1, TERMS + 1)), np.empty(TERMS, np.int64)
     for row in range(len(neighbours)):
         x, y, z = origins[0, start + row], origins[1, start + row], origins[2, start + row]
         for j in range(k):
             p = unsigned(neighbours[row, j])
             offsets[0, j], offsets[1, j] = points[p, 0] - x, points[p, 1] - y
             offsets[2, j] = points[p, 2] - z
-        _fit(offsets, k, system, coefficients, axes, row)
+        _fit(offsets, k, system, terms, coefficients, axes, row)
 
 
-@kernel_with(_nrt=False, no_cpython_wrapper=True)
+@_called
 def _fit(
     offsets: np.ndarray,
     count: int,
     system: np.ndarray,
+    terms: np.ndarray,
     coefficients: np.ndarray,
     axes: np.ndarray,
     row: int,
 ) -> None:
+    """Fit `offsets[:3, :count]`. The rest of `offsets`, `system` and `terms` are scratch space."""
+    if count >= TERMS:
+        _normal_equations(offsets, count, _set_frame(offsets, count, axes, row), system)
+        if _solve_normal_equations(system, coefficients, row):
+            return
+    if count <= FEW:  # rounding decides such fits, so let the same points round the same way
+        _sort(offsets, count)
+    frame = _set_frame(offsets, count, axes, row)
+    for j in range(count):
+        offset = offsets[0, j], offsets[1, j], offsets[2, j]
+        x, y, z = dot(frame[0], offset), dot(frame[1], offset), dot(frame[2], offset)
+        for term, value in enumerate((x * x, y * y, x * y, x, y, 1.0, z)):
+            offsets[term, j] = value
+    _solve_by_pivoted_qr(offsets, count, terms, coefficients, row)
+
+
+@inlined
+def _sort(offsets: np.ndarray, count: int) -> None:
+    for last in range(1, count):
+        moving, j = (offsets[0, last], offsets[1, last], offsets[2, last]), last
+        while j and moving < (offsets[0, j - 1], offsets[1, j - 1], offsets[2, j - 1]):
+            for axis in range(3):
+                offsets[axis, j] = offsets[axis, j - 1]
+            j -= 1
+        offsets[0, j], offsets[1, j], offsets[2, j] = moving
+
+
+@_called
+def _set_frame(offsets: np.ndarray, count: int, axes: np.ndarray, row: int) -> Frame:
     major, minor, normal = _settled_axes(offset_covariance(offsets, count)[1])
     frame = largest_positive(major), largest_positive(minor), largest_positive(normal)
     for axis in range(3):
         axes[row, axis, 0], axes[row, axis, 1], axes[row, axis, 2] = frame[axis]
-    _normal_equations(offsets, count, frame, system)
-    _solve(system, min(count, TERMS), coefficients, row)
+    return frame
 
 
 @inlined
-def _settled_axes(covariance: Symmetric) -> tuple[Vector, Vector, Vector]:
+def _settled_axes(covariance: Symmetric) -> Frame:
     """Principal axes. Where two variances are equal, the shorter axis is the one nearest to x.
 
     A few voxels often have such variances, and this is how a QR eigensolver tends to settle them.
@@ -167,9 +203,7 @@ def offset_covariance(offsets: np.ndarray, count: int) -> tuple[Vector, Symmetri
 
 
 @_summing
-def _normal_equations(
-    offsets: np.ndarray, count: int, frame: tuple[Vector, Vector, Vector], system: np.ndarray
-) -> None:
+def _normal_equations(offsets: np.ndarray, count: int, frame: Frame, system: np.ndarray) -> None:
     """Fill `system[:6, :7]` with [DᵀD | Dᵀz], D being the six terms at each point."""
     u, v, n = frame
     x1 = y1 = x2 = xy = y2 = x3 = x2y = xy2 = y3 = x4 = x3y = x2y2 = xy3 = y4 = 0.0
@@ -198,33 +232,68 @@ def _normal_equations(
 
 
 @inlined
-def _solve(system: np.ndarray, rank: int, coefficients: np.ndarray, row: int) -> None:
-    """Gauss–Jordan elimination, largest diagonal first; terms left over stay zero.
+def _solve_normal_equations(system: np.ndarray, coefficients: np.ndarray, row: int) -> bool:
+    """Gaussian elimination, unless some term is nearly a combination of the others."""
+    for term in range(TERMS):
+        system[TERMS, term] = system[term, term]
+    for pivot in range(TERMS):
+        if not system[pivot, pivot] > INDEPENDENT * system[TERMS, pivot] + NOISE * system[TERMS, 0]:
+            return False
+        inverse = 1 / system[pivot, pivot]
+        for term in range(pivot + 1, TERMS):
+            factor = system[pivot, term] * inverse
+            for column in range(term, TERMS + 1):
+                system[term, column] -= factor * system[pivot, column]
+    for term in range(TERMS - 1, -1, -1):
+        rest = system[term, TERMS]
+        for later in range(term + 1, TERMS):
+            rest -= system[term, later] * coefficients[row, later]
+        coefficients[row, term] = rest / system[term, term]
+    return True
 
-    That picks the same terms as a column-pivoted QR of D, which matters where the points do not
-    determine all six. Row 6 of `system` holds each term's floor, and row 7 marks the chosen ones.
+
+@inlined
+def _solve_by_pivoted_qr(
+    design: np.ndarray, count: int, terms: np.ndarray, coefficients: np.ndarray, row: int
+) -> None:
+    """Householder QR of `design` [7, count], the six terms and z, taking the largest term first.
+
+    Terms that the points do not determine stay zero. Which those are changes the curvature.
     """
-    floors, chosen = TERMS, TERMS + 1
-    negligible = 1e-28 * max(system[0, 0], system[3, 3], system[5, 5])  # rounding noise, squared
-    for term in range(TERMS):
-        system[floors, term] = max(DEPENDENT * system[term, term], negligible)
-        system[chosen, term] = 0.0
-    for _ in range(rank):
-        pivot, largest = -1, 0.0
-        for term in range(TERMS):
-            if system[term, term] > max(largest, system[floors, term]):
-                pivot, largest = term, system[term, term]
-        if pivot < 0:
+    for place in range(TERMS):
+        terms[place] = place
+    rank, floor = 0, 0.0
+    while rank < min(count, TERMS):
+        best, largest = rank, 0.0
+        for place in range(rank, TERMS):
+            squared = _inner(design, terms[place], terms[place], rank, count)
+            if squared > largest:
+                best, largest = place, squared
+        floor = max(floor, NOISE * largest)
+        if largest <= floor:
             break
-        p = unsigned(pivot)
-        system[floors, p], system[chosen, p] = np.inf, 1.0
-        inverse = 1 / largest
-        a, b, c, d = system[p, 0], system[p, 1], system[p, 2], system[p, 3]
-        values = a, b, c, d, system[p, 4], system[p, 5], system[p, 6]
-        for term in range(TERMS):
-            factor = system[term, p] * inverse if term != pivot else 0.0
-            for column in range(TERMS + 1):
-                system[term, column] -= factor * values[column]
-    for term in range(TERMS):
-        if system[chosen, term]:
-            coefficients[row, term] = system[term, TERMS] / system[term, term]
+        pivot = terms[best]
+        terms[best], terms[rank] = terms[rank], pivot
+        diagonal = -math.copysign(math.sqrt(largest), design[pivot, rank])
+        design[pivot, rank] -= diagonal  # the reflection's vector
+        scale = 1 / (diagonal * design[pivot, rank])
+        for place in range(rank + 1, TERMS + 1):
+            other = terms[place] if place < TERMS else TERMS
+            factor = scale * _inner(design, pivot, other, rank, count)
+            for j in range(rank, count):
+                design[other, j] += factor * design[pivot, j]
+        design[pivot, rank] = diagonal
+        rank += 1
+    for place in range(rank - 1, -1, -1):
+        rest = design[TERMS, place]
+        for later in range(place + 1, rank):
+            rest -= design[terms[later], place] * coefficients[row, terms[later]]
+        coefficients[row, terms[place]] = rest / design[terms[place], place]
+
+
+@inlined
+def _inner(design: np.ndarray, first: int, second: int, start: int, stop: int) -> float:
+    total = 0.0
+    for j in range(start, stop):
+        total += design[first, j] * design[second, j]
+    return total

@@ -11,6 +11,8 @@ from pcqa.metrics.color import ycbcr8
 from pcqa.metrics.memo import Memo, memoised
 from pcqa.metrics.pooling import Weighting
 
+MAX_COORDINATE = 1e40  # above any float32, and its sixth power is still finite
+
 
 class CachedCloud(PointCloud):
     """One side of a comparison. Pass the same one again and nothing is computed twice.
@@ -21,6 +23,11 @@ class CachedCloud(PointCloud):
 
     def __init__(self, cloud: PointCloud, saliency: ArrayLike | None = None) -> None:
         super().__init__(cloud.points, cloud.colors, cloud.normals, cloud.name)
+        if max(self.points.max(), -self.points.min()) > MAX_COORDINATE:
+            raise InputError(
+                f"{self.name}: has coordinates beyond {MAX_COORDINATE:g}, too large to measure "
+                "distances with. Remove those points."
+            )
         self.memo = Memo()
         self.saliency = None if saliency is None else self._checked(np.asarray(saliency, float))
 

@@ -109,7 +109,7 @@ class Comparer:
 
 
 @overload
-def compare(  # type: ignore[overload-overlap]  # a str is a sequence too
+def compare(
     reference: CloudLike, distorted: CloudLike, metrics: Iterable[str] | None = ..., **settings: Any
 ) -> Comparison: ...
 @overload

@@ -9,13 +9,12 @@ import numpy as np
 
 from pcqa.errors import InputError
 from pcqa.jit import map_threads
-from pcqa.metrics.color import BT709
 from pcqa.metrics.mpeg_errors import (
-    channel_errors,
     distinct_pair,
     matched_colors,
     plane_errors,
     ties,
+    yuv_errors,
 )
 from pcqa.metrics.pair import Pair
 from pcqa.metrics.pooling import Weighting, pooled_max, pooled_mean
@@ -43,9 +42,7 @@ def yuv(pair: Pair) -> Scorer:
     ways = pair, pair.swapped()
     for way in ways:
         ties(way)  # on all threads, before each direction is left with one
-    errors = map_threads(
-        lambda way: channel_errors(way.reference.colors, matched_colors(way), BT709 / 255), ways
-    )
+    errors = map_threads(lambda way: yuv_errors(way.reference.colors, matched_colors(way)), ways)
 
     def score(weighting: Weighting) -> Result:
         mse = np.array(

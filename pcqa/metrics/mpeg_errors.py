@@ -1,6 +1,7 @@
 """The per-point errors of MPEG's `pc_error` (Tian et al., 2017), from one cloud to the other.
 
 Each function visits the points of `pair.reference`; give it `pair.swapped()` for the way back.
+Colours, normals and projections are rounded to float32, as they are in the original.
 """
 
 from dataclasses import replace
@@ -9,12 +10,13 @@ from enum import IntEnum
 import numpy as np
 
 from pcqa.errors import InputError
-from pcqa.jit import kernel, map_threads, unsigned
+from pcqa.geometry.ties import Ties, nearest_ties
+from pcqa.jit import inlined, kernel, map_threads, unsigned
 from pcqa.metrics.cached_cloud import CachedCloud
+from pcqa.metrics.color import BT709
 from pcqa.metrics.duplicates import Duplicates, find_duplicates
 from pcqa.metrics.memo import memoised
 from pcqa.metrics.pair import Pair
-from pcqa.metrics.ties import Ties, nearest_ties
 
 TIE_TOLERANCE = 1e-8  # of squared distances, in the clouds' own unit
 SMALLEST_SIDE = 0.1  # below this size the tolerance shrinks with the cloud, lest everything tie
@@ -100,17 +102,21 @@ def matched_colors(
 
 
 @kernel
-def channel_errors(colors: np.ndarray, others: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """Squared differences [3, N] between two sets of colours [N, 3], transformed by `matrix`."""
-    errors = np.empty((3, len(colors)))
+def yuv_errors(colors: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Squared differences [3, N] between two sets of RGB colours [N, 3], in BT.709 on 0–1."""
+    errors = np.empty((3, len(colors)), np.float32)
     for i in range(len(colors)):
-        red = np.float64(colors[i, 0]) - others[i, 0]
-        green = np.float64(colors[i, 1]) - others[i, 1]
-        blue = np.float64(colors[i, 2]) - others[i, 2]
-        for row in range(3):
-            difference = matrix[row, 0] * red + matrix[row, 1] * green + matrix[row, 2] * blue
-            errors[row, i] = difference * difference
+        for channel in range(3):
+            difference = _yuv(colors, i, channel) - _yuv(others, i, channel)
+            errors[channel, i] = difference * difference
     return errors
+
+
+@inlined
+def _yuv(colors: np.ndarray, i: int, channel: int) -> np.float32:
+    red, green, blue = BT709[channel, 0], BT709[channel, 1], BT709[channel, 2]
+    value = red * colors[i, 0] + green * colors[i, 1] + blue * colors[i, 2]
+    return np.float32(value * (1 / 255) + (0.5 if channel else 0.0))
 
 
 @kernel
@@ -120,7 +126,8 @@ def _carry_normals(normals: np.ndarray, forth: Ties, back: Ties, average: bool) 
     A point takes those of the reference points that it is nearest to, or failing any, of its own
     nearest ones.
     """
-    carried, received = np.zeros((len(back.rows), 3)), np.zeros(len(back.rows), np.int32)
+    carried = np.zeros((len(back.rows), 3), np.float32)
+    received = np.zeros(len(back.rows), np.int32)
     for q, source in enumerate(forth.rows):
         for j in range(forth.exact[q] if average else 1):
             target = forth.indices[forth.offsets[q] + j]
@@ -147,9 +154,9 @@ def _plane_errors(
         count = ties.offsets[q + 1] - ties.offsets[q] if average else 1
         total = 0.0
         for j in range(count):
-            other, height = ties.indices[ties.offsets[q] + j], 0.0
+            other, height = ties.indices[ties.offsets[q] + j], np.float32(0)
             for axis in range(3):
-                height += (points[row, axis] - others[other, axis]) * normals[other, axis]
+                height += np.float32(points[row, axis] - others[other, axis]) * normals[other, axis]
             total += height * height
         errors[row] = total / count
     return errors

@@ -8,17 +8,17 @@ import numpy as np
 
 from pcqa.geometry.nearest import nearest
 from pcqa.metrics.cached_cloud import CachedCloud
-from pcqa.metrics.color import BT709, ycocg_r
+from pcqa.metrics.color import ycocg_r
 from pcqa.metrics.memo import memoised
 from pcqa.metrics.mpeg import psnr
 from pcqa.metrics.mpeg_errors import (
     TiedColors,
-    channel_errors,
     distinct_pair,
     duplicates,
     matched_colors,
     plane_errors,
     ties,
+    yuv_errors,
 )
 from pcqa.metrics.overlap import side_by_side
 from pcqa.metrics.pair import Pair
@@ -135,13 +135,18 @@ def _color_errors(way: Pair, settings: Settings, counts: np.ndarray | None) -> E
     """Maxima are in RGB, whatever the colour space."""
     own, matched = way.reference.colors, matched_colors(way, settings.tied_colors, counts)
     assert own is not None
-    errors = _pooled("color", channel_errors(own, matched, np.eye(3)), 255.0**2)
+    errors = _pooled("color", _squared_differences(own, matched), 255.0**2)
     if settings.color_space is ColorSpace.BT709:
-        errors["color"] = Error(channel_errors(own, matched, BT709 / 255).mean(axis=1), 1.0)
+        errors["color"] = Error(yuv_errors(own, matched).mean(axis=1, dtype=float), 1.0)
     elif settings.color_space is ColorSpace.YCOCG_R:
-        means = channel_errors(ycocg_r(own), ycocg_r(matched), np.eye(3)).mean(axis=1)
+        means = _squared_differences(ycocg_r(own), ycocg_r(matched)).mean(axis=1)
         errors["color"] = Error(means, np.array([255.0, 511.0, 511.0]) ** 2)
     return errors
+
+
+def _squared_differences(own: np.ndarray, matched: np.ndarray) -> np.ndarray:
+    """[channel, N], from two arrays [N, channel]."""
+    return np.subtract(own.T, matched.T, dtype=float, order="C") ** 2
 
 
 def _merged_values(cloud: CachedCloud, values: np.ndarray, copies: Copies) -> np.ndarray:
@@ -153,5 +158,7 @@ def _merged_values(cloud: CachedCloud, values: np.ndarray, copies: Copies) -> np
 
 def _reflectance_errors(way: Pair, own: np.ndarray, others: np.ndarray) -> Errors:
     found = ties(way)
-    differences = own[found.rows].astype(float) - others[found.indices[found.offsets[:-1]]]
-    return _pooled("reflectance", differences[None] ** 2, REFLECTANCE_PEAK**2)
+    errors = _squared_differences(
+        own[found.rows, None], others[found.indices[found.offsets[:-1]], None]
+    )
+    return _pooled("reflectance", errors, REFLECTANCE_PEAK**2)

@@ -11,6 +11,7 @@ import numpy as np
 from pcqa.errors import InputError
 from pcqa.geometry.quadric import fit_neighbours, fit_within
 from pcqa.geometry.tree import Block, Tree, map_blocks
+from pcqa.geometry.visit_order import OrderedTree, build_ordered_tree, first_met_in_block
 from pcqa.metrics import lab2000hl
 from pcqa.metrics.cached_cloud import CachedCloud
 from pcqa.metrics.memo import memoised
@@ -20,7 +21,6 @@ from pcqa.metrics.pcqm_moments import COLUMNS, Moments, local_moments
 from pcqa.metrics.pooling import Weighting
 from pcqa.metrics.radius_checks import require_local_radius, require_representative_size
 from pcqa.metrics.result import ErrorMap, Result, Scorer
-from pcqa.metrics.visit_order import OrderedTree, build_ordered_tree, first_met_in_block
 
 FEATURE_WEIGHTS = np.array([0, 0, 0.0057, 0.9771, 0, 0.0172])  # of f1 to f6
 

@@ -23,7 +23,8 @@ def weighted_sums(values: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
 
     The sums of several blocks of points add up; `mean_of_sums` finishes them.
     """
-    weights = np.ones(len(values)) if weights is None else weights
+    if weights is None:
+        weights = np.broadcast_to(1.0, len(values))
     # einsum, unlike BLAS, adds in an order that does not depend on the number of threads.
     totals = np.einsum("n,n...->...", weights, values)
     if np.isfinite(totals).all():
