@@ -10,7 +10,7 @@ import pandas as pd
 
 from pcqa.errors import InputError
 from pcqa.statistics.stimulus_table import HEADINGS, Key, StimulusTable, join
-from pcqa.tables import name_key, stimulus_name
+from pcqa.tables import name_key
 
 FEATURE_HEADINGS = HEADINGS | {"mos": ("dmos", "score")}
 NUMBERED = re.compile(r".*features?[_ .]?\d+", re.IGNORECASE)
@@ -56,7 +56,7 @@ def rated_features(
     if "mos" not in labels:
         raise InputError(f"{table.path}: has no column named mos or score. Give labels as --mos.")
     contents, distortions = (
-        next((each.text(column) for each in (table, labels) if column in each), None)
+        next((each.labels(column) for each in (table, labels) if column in each), None)
         for column in ("content", "distortion")
     )
     if contents is None:
@@ -64,7 +64,6 @@ def rated_features(
             f"{labels.path}: has no column named content, which keeps the versions of one cloud "
             "on one side of a split. Add it."
         )
-    contents = np.array([stimulus_name(content).casefold() for content in contents])
     features = _features(table)
     usable = np.isfinite(features.to_numpy()).any(axis=1)
     if not usable.any():

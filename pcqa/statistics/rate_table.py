@@ -34,8 +34,8 @@ def read_curves(
     columns = (
         table.score_columns(scores) if scores else _default_scores(table, [rate, *rate_columns])
     )
-    codecs = table.text("codec")
-    contents = table.text("content") if "content" in table else np.full(len(table), "")
+    codecs = table.labels("codec")
+    contents = _contents(table)
     curves: Curves = {}
     for column in columns:
         values = table.numbers(column)
@@ -43,6 +43,14 @@ def read_curves(
             rows = (contents == content) & (codecs == codec)
             curves.setdefault((column, content), {})[codec] = Curve(rates[rows], values[rows])
     return curves, rate
+
+
+def _contents(table: StimulusTable) -> np.ndarray:
+    if "content" in table:
+        return table.labels("content")
+    if "name" in table and table.cells.duplicated(["codec", "name"]).any():
+        return table.labels("name")  # a name that one codec repeats is a content's
+    return np.full(len(table), "")
 
 
 def _default_scores(table: StimulusTable, rate_columns: list[str]) -> list[str]:

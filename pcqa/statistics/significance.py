@@ -46,8 +46,8 @@ def opinions_from_summary(rated: StimulusTable, subjects: int | None = None) -> 
     return Opinions(rated.mos(), deviation, votes)
 
 
-def read_pairs(path: Path, stimuli: StimulusTable, key: Key) -> Pairs:
-    """From a table of verdicts. Pairs with a member outside `stimuli` are left out."""
+def read_pairs(path: Path, stimuli: StimulusTable, key: Key) -> tuple[Pairs, int]:
+    """From a table of verdicts. Also counts those left out for a member outside `stimuli`."""
     table = StimulusTable.read(path, *PAIR_HEADINGS, headings=PAIR_HEADINGS)
     verdict = table.numbers("verdict", finite=True)
     problem = "not 1 (the first is better), -1 (the second is) or 0 (similar)"
@@ -56,4 +56,4 @@ def read_pairs(path: Path, stimuli: StimulusTable, key: Key) -> Pairs:
     known = (first >= 0) & (second >= 0)
     if not known.any():
         raise InputError(f"{path}: pairs no two stimuli of {stimuli.path}. Make the names agree.")
-    return Pairs(first[known], second[known], verdict[known])
+    return Pairs(first[known], second[known], verdict[known]), int((~known).sum())

@@ -67,6 +67,12 @@ class StimulusTable:
         require_filled(self.cells, column, self.path)
         return self.cells[column].to_numpy(str)
 
+    def labels(self, column: str) -> np.ndarray:
+        """Text that names groups, each in its first spelling: `Loot` and `loot.` are one."""
+        cells = pd.Series(self.text(column))
+        keys = cells.str.normalize("NFKC").str.casefold().str.rstrip(".")
+        return cells.groupby(keys).transform("first").to_numpy(str)
+
     def numbers(self, column: str, *, finite: bool = False) -> np.ndarray:
         """Unless they must be `finite`, empty cells are NaN."""
         column = self.heading(column)

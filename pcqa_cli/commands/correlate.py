@@ -64,7 +64,7 @@ def correlate(
     if mos:
         whole = scored, read_mos_table(mos)
         scored, rated = join(*whole, spelling_key)
-        notes += [left_out(each, scored) for each in whole if len(each) > len(scored)]
+        notes += [_left_out(each, scored) for each in whole if len(each) > len(scored)]
     columns = {column: scored.numbers(column) for column in scored.score_columns(scores or ())}
 
     opinions = None
@@ -76,10 +76,14 @@ def correlate(
 
     def labels(column: str) -> np.ndarray:
         in_scores = any(own.casefold() == column.casefold() for own in scored.cells)
-        return (scored if in_scores else rated).text(column)
+        return (scored if in_scores else rated).labels(column)
 
-    judged = significance.read_pairs(pairs, scored, spelling_key) if pairs else None
-    if opinions:
+    judged = None
+    if pairs:
+        judged, unknown = significance.read_pairs(pairs, scored, spelling_key)
+        if unknown:
+            notes.append(f"{pairs}: {unknown:,} pairs name an unknown stimulus, and are left out.")
+    elif opinions:
         within = not across_contents and ("content" in scored or "content" in rated)
         judged = judge_pairs(opinions, labels("content") if within else np.zeros(len(truth)), test)
         scope = "within each content" if within else "across all stimuli"
@@ -117,7 +121,7 @@ def read_mos_table(path: Path) -> "StimulusTable":
     return StimulusTable(path, cells.assign(content=cells["name"].str.rsplit("_", n=1).str[0]))
 
 
-def left_out(whole: "StimulusTable", joined: "StimulusTable") -> str:
+def _left_out(whole: "StimulusTable", joined: "StimulusTable") -> str:
     return (
         f"{whole.path}: {len(whole) - len(joined):,} of its {len(whole):,} stimuli are not in the "
         "other table, and are left out."

@@ -1,7 +1,7 @@
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import App, Parameter, validators
 
@@ -56,7 +56,12 @@ def splits(
         results = run_splits(data, chosen, name, seed)
         row = {"regressor": name, **summarise(results, chosen.possible), "stimuli": len(data.mos)}
         row |= {"splits": len(results), "possible_splits": chosen.possible, "seed": seed}
-        each = [{"test": t, **asdict(r)} for t, r in zip(chosen.tests, results, strict=True)]
+        each: list[dict[str, Any]] = [
+            {"test": t, **asdict(r)} for t, r in zip(chosen.tests, results, strict=True)
+        ]
+        if undefined := [split for split in each if split["mapping"] == "none"]:
+            test, reason = ", ".join(undefined[0]["test"]), undefined[0]["note"]
+            print(f"{name} is undefined on {test}: {reason}.", file=sys.stderr)
         rows.append(row)
         documents.append(row | {"results": each})
     output_format.show(documents, rows, "Figures are means over the splits.")
@@ -169,8 +174,6 @@ def rebuild(
 
 def _read(paths: list[Path], mos: list[Path] | None, fewest: int = 1) -> list["RatedFeatures"]:
     """Each table of features, with the file of `mos` that names its stimuli, if any does."""
-    from dataclasses import replace
-
     from datamodules.names import spelling_key
     from pcqa.learning.features import rated_features, read_feature_table
 

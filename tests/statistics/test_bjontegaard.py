@@ -83,3 +83,10 @@ def test_bad_tables_and_options_are_refused(cli, rates):
     assert "has no column named y_psnr" in cli("bd-rate", rates, "--scores", "y_psnr")[2]
     rates.write_text(rates.read_text().replace("0.11", "0"))
     assert "row 2: bpp is '0', not a positive rate" in cli("bd-rate", rates)[2]
+
+
+def test_contents_are_found_under_another_heading_and_in_another_case(cli, rates):
+    expected = cli("bd-rate", rates)[1]
+    text = rates.read_text().replace("content", "Cloud").replace("loot,_ours", "LOOT,_Ours")
+    rates.write_text(text.replace("_Ours", "_ours", 1))
+    assert cli("bd-rate", rates)[1] == expected
