@@ -4,13 +4,14 @@
 
 It is linear in β₁, β₄ and β₅, so only the steepness β₂ and the centre β₃ are searched: on a grid,
 then by least squares. The result depends on no starting guess, nor on the scores' unit or sign.
+The curve is kept monotone, or it would credit scores that rank the stimuli wrongly.
 """
 
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from scipy.optimize import least_squares
+from scipy.optimize import least_squares, nnls
 from scipy.special import expit
 
 PARAMETERS = 5
@@ -38,24 +39,47 @@ def fit_logistic(scores: np.ndarray, mos: np.ndarray) -> LogisticFit:
     mean, deviation = float(scores.mean()), float(scores.std())
     standard = (scores - mean) / deviation
 
-    def fit_at(shape: tuple[float, float], failure: str | None = None) -> LogisticFit:
-        weights = np.linalg.lstsq(_basis(standard, *shape), mos)[0]
-        return LogisticFit(mean, deviation, shape, weights, failure)
+    def fit_at(shape: tuple[float, float]) -> LogisticFit:
+        return LogisticFit(mean, deviation, shape, _monotone_weights(standard, mos, *shape), None)
+
+    def line(failure: str) -> LogisticFit:
+        weights = np.array([0, np.mean(standard * mos), mos.mean()])
+        return LogisticFit(mean, deviation, (0, 0), weights, failure)
 
     def residuals(shape: tuple[float, float]) -> np.ndarray:
         return fit_at(shape)(scores) - mos
 
     if len(scores) <= PARAMETERS:
-        return fit_at((0, 0), f"{len(scores)} stimuli are too few for the logistic")
+        return line(f"{len(scores)} stimuli are too few for the logistic")
     grid = product(STEEPNESS, np.quantile(standard, np.linspace(0, 1, 11)))
     start = min(grid, key=lambda shape: np.square(residuals(shape)).sum())
     bounds = (STEEPNESS[0], standard.min() - 2), (STEEPNESS[-1], standard.max() + 2)
     search = least_squares(residuals, start, bounds=bounds, max_nfev=2000)
     if not search.success:
-        return fit_at((0, 0), "the logistic fit did not converge")
+        return line("the logistic fit did not converge")
     return fit_at((search.x[0], search.x[1]))
 
 
 def _basis(standard: np.ndarray, steepness: float, centre: float) -> np.ndarray:
     sigmoid = expit(steepness * (standard - centre)) - 0.5
     return np.stack([sigmoid, standard, np.ones_like(standard)], axis=1)
+
+
+def _monotone_weights(
+    standard: np.ndarray, mos: np.ndarray, steepness: float, centre: float
+) -> np.ndarray:
+    """The least-squares β₁, β₄ and β₅ among the curves that never turn within the scores' range.
+
+    If the sigmoid's slope there runs from a to b, the rising curves are the non-negative mixtures
+    of (sigmoid − a x) and (b x − sigmoid), and the falling ones their negatives.
+    """
+    low, high = standard.min(), standard.max()
+    values = expit(steepness * (np.array([low, np.clip(centre, low, high), high]) - centre))
+    slopes = steepness * values * (1 - values)
+    extremes = np.array([[1, -1], [-slopes.min(), slopes.max()]])
+    basis = _basis(standard, steepness, centre)[:, :2]
+    rising = (basis - basis.mean(axis=0)) @ extremes
+    fits = {sign: nnls(sign * rising, mos - mos.mean()) for sign in (1, -1)}
+    sign = min(fits, key=lambda each: fits[each][1])
+    weights = sign * extremes @ fits[sign][0]
+    return np.append(weights, mos.mean() - basis.mean(axis=0) @ weights)

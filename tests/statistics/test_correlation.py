@@ -3,6 +3,7 @@ import pytest
 from scipy.optimize import curve_fit
 
 from pcqa.statistics.correlation import agreement
+from pcqa.statistics.logistic import fit_logistic
 
 
 def logistic(x, b1, b2, b3, b4, b5):
@@ -51,3 +52,9 @@ def test_a_logistic_that_cannot_be_fitted_is_reported():
 def test_an_infinite_psnr_still_ranks():
     result = agreement([10, 20, 30, np.inf], [1, 2, 3, 4])
     assert result.srcc == pytest.approx(1) and np.isnan(result.plcc)
+
+
+def test_the_mapping_never_turns_back():
+    scores = np.linspace(-1, 1, 60)
+    mapped = fit_logistic(scores, np.sin(5 * scores) + 0.3 * scores)(scores)
+    assert min(np.diff(mapped).max(), -np.diff(mapped).min()) < 1e-9
