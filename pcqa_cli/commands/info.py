@@ -22,8 +22,12 @@ def info(cloud: Path, /, *, output_format: Output = TABLE) -> None:
         "max": high.tolist(),
         "mean_color": None if colors is None else [float(channel.mean()) for channel in colors.T],
     }
-    row = {
-        key: " ".join(f"{item:.10g}" for item in value) if isinstance(value, list) else value
-        for key, value in facts.items()
-    }
+    row: dict[str, object] = {}
+    for key, value in facts.items():
+        parts = "rgb" if key == "mean_color" else "xyz"
+        if output_format.csv and key in ("min", "max", "mean_color"):  # a number in each cell
+            cells = value if isinstance(value, list) else [None] * 3
+            row |= {f"{key}_{part}": cell for part, cell in zip(parts, cells, strict=True)}
+        else:
+            row[key] = " ".join(f"{x:.10g}" for x in value) if isinstance(value, list) else value
     output_format.show(facts, [row])
