@@ -193,7 +193,7 @@ def _header_row(grid: pd.DataFrame, required: Columns) -> int | None:
                 return row
         return None
     filled = head.ne("")
-    reach = (filled * range(1, head.shape[1] + 1)).max(axis=1)
+    reach = (filled * (head.columns + 1)).max(axis=1)
     several = filled.sum(axis=1) >= min(2, filled.sum(axis=1).quantile(0.5, "lower"))
     return ((reach >= reach.quantile(0.5, "lower")) & several).idxmax()
 

@@ -18,6 +18,7 @@ def load_catalogue(
     *,
     labels: Path | None = None,
     references: bool = False,
+    clouds: bool = True,
     folds: int | None = None,
     scale: tuple[float, float] | None = None,
     origin: str = "human",
@@ -29,6 +30,7 @@ def load_catalogue(
         root: The folder that holds the clouds and the label file, at any depth.
         labels: The label file, if it has another name or lies elsewhere.
         references: Whether to find each stimulus's reference too.
+        clouds: False reads the labels alone. The stimuli's paths then need not exist.
         folds: How many folds to deal the contents into, where none are published.
         scale: The lowest and highest possible MOS, in place of the dataset's usual ones.
         origin: "human" or "model-labelled". Labels known to be generated are never called human.
@@ -41,7 +43,7 @@ def load_catalogue(
         if len(scale) != 2 or not scale[0] < scale[1]:
             raise InputError(f"The scale is {list(scale)}. Give [lowest, highest], such as [1, 5].")
         scale = (float(scale[0]), float(scale[1]))
-    if not root.is_dir():
+    if not root.is_dir() and (clouds or labels is None):
         remedy = f"Download it from {PUBLIC[name].download}, or set" if name in PUBLIC else "Set"
         raise InputError(f"{root}: no such folder. {remedy} dataset.root to the dataset's folder.")
     if labels is not None and not labels.is_file():
@@ -49,7 +51,7 @@ def load_catalogue(
             raise InputError(f"{labels}: no such label file, here or in {root}.")
         labels = root / labels
     if name == "custom":
-        catalogue = load_custom(root, labels, references, folds, scale)
+        catalogue = load_custom(root, labels, references, folds, scale, clouds)
     else:
-        catalogue = load_public(name, root, labels, references, folds, scale)
+        catalogue = load_public(name, root, labels, references, folds, scale, clouds)
     return catalogue if origin == "human" else replace(catalogue, labels="model-labelled")

@@ -29,6 +29,7 @@ def load_custom(
     references: bool,
     folds: int | None,
     scale: tuple[float, float] | None,
+    clouds: bool,
 ) -> Catalogue:
     files = files_under(root)
     path = labels or _find_labels(root, files)
@@ -38,13 +39,15 @@ def load_custom(
     require_on_scale(table, scale, path)
     if references and "reference" not in table:
         raise InputError(f"{path}: references are needed. Add a column named reference.")
+    if not clouds and "content" not in table and "reference" not in table:
+        raise InputError(f"{path}: does not tell the contents apart. Add a column named content.")
 
     columns = ["name"]
     if references or ("reference" in table and "content" not in table):
         require_filled(table, "reference", path)
         columns += ["reference"] * references
     finder = Finder(root, files, name_key, "Correct those names, or add the files.")
-    paths = finder.find_all([table[column] for column in columns], path)
+    paths = finder.find_all([table[column] for column in columns], path, search=clouds)
     table["path"] = table["name"].map(paths)
     require_unique(table["path"].map(os.path.realpath), path)
     table["content"], contents_from = _contents(table, path)

@@ -4,7 +4,6 @@ Joining two contents costs a fold, while parting one leaks it into the test. So 
 on either sign: a name that starts alike, or a like shape.
 """
 
-import os
 import re
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 from scipy.sparse.csgraph import connected_components
 
+from datamodules.names import common_start
 from pcqa.cloud.io import read
 from pcqa.progress import track
 
@@ -22,7 +22,7 @@ GRID = 16  # cells a side, over ±2 RMS radii
 def guess_contents(paths: list[Path]) -> list[str]:
     """A content for each cloud, named after the first of its clouds."""
     words = [re.split(r"[-_ .]", path.stem.casefold()) for path in paths]
-    shared = len(os.path.commonprefix(words))
+    shared = common_start(*words)
     leads = np.array(["".join(name[shared : shared + 1]) for name in words])
     shapes = np.array([_shape(read(path).points) for path in track(paths, "Comparing shapes")])
     _, groups = connected_components((leads[:, None] == leads) | (shapes @ shapes.T > LIKE_SHAPES))

@@ -8,6 +8,7 @@ from pathlib import Path, PureWindowsPath
 
 import pandas as pd
 
+from datamodules.names import common_start
 from pcqa.cloud.io import is_cloud_file
 from pcqa.errors import InputError
 from pcqa.files import content_digest
@@ -66,12 +67,19 @@ class Finder:
         for path in dict.fromkeys(cloud.parent if sequences else cloud for cloud in clouds):
             self.paths[key(path.name)].append(path)
 
-    def find_all(self, columns: list[pd.Series], table: Path) -> dict[str, Path]:
-        """The path for each cell of the columns, or one error about all that are missing."""
+    def find_all(
+        self, columns: list[pd.Series], table: Path, *, search: bool = True
+    ) -> dict[str, Path]:
+        """The path for each cell of the columns, or one error about all that are missing.
+
+        Without `search`, each is where its cloud could lie.
+        """
         rows: dict[str, int] = {}
         for column in columns:
             for row, cell in column.items():
                 rows.setdefault(cell, row)
+        if not search:
+            return {cell: self.root / f"{stimulus_name(cell)}.ply" for cell in rows}
         found = {cell: self._find(cell, f"{table}, row {row}") for cell, row in rows.items()}
         if missing := [cell for cell, path in found.items() if path is None]:
             more = f" and {len(missing) - 10:,} more" if len(missing) > 10 else ""
@@ -105,7 +113,7 @@ def _likeness(cell: str, path: Path) -> tuple[int, bool, bool]:
     folders = [written.parent.parts[::-1], PureWindowsPath(str(path).lower()).parent.parts[::-1]]
     suffix = written.suffix if stimulus_name(cell) != PureWindowsPath(cell).name else ".ply"
     return (
-        len(os.path.commonprefix(folders)),
+        common_start(*folders),
         path.suffix.lower() == suffix,
         stimulus_name(path.name) == stimulus_name(cell),
     )

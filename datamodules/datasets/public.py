@@ -8,9 +8,9 @@ import pandas as pd
 from datamodules.catalogue import Catalogue, Stimulus
 from datamodules.datasets import labels as label_forms
 from datamodules.datasets.locate import Finder, distinct, files_under, label_files
-from datamodules.names import spelling_key
 from datamodules.datasets.registry import BASICS_SPLIT, LSPCQA_RATED, PUBLIC, Dataset
 from datamodules.folds import deal_folds
+from datamodules.names import spelling_key
 from pcqa.errors import InputError
 from pcqa.tables import refuse_cells, require_unique, stimulus_name
 
@@ -25,6 +25,7 @@ def load_public(
     references: bool,
     folds: int | None,
     scale: tuple[float, float] | None,
+    clouds: bool,
 ) -> Catalogue:
     dataset = PUBLIC[name]
     if dataset.folds and folds not in (None, len(dataset.folds)):
@@ -43,7 +44,8 @@ def load_public(
 
     remedy = f"Download the dataset from {dataset.download} and unpack it there."
     finder = Finder(root, files, spelling_key, remedy, sequences=name == "qava")
-    paths = finder.find_all([table["name"], table["content"]][: 1 + references], source)
+    columns = [table["name"], table["content"]][: 1 + references]
+    paths = finder.find_all(columns, source, search=clouds)
     stimuli = tuple(
         Stimulus(
             stimulus_name(row.name),

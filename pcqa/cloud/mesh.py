@@ -80,7 +80,7 @@ def sample_mesh(path: Path, count: int, seed: int) -> PointCloud:
 
 
 class _Companions(trimesh.resolvers.FilePathResolver):
-    """Notes the materials and textures that are missing or damaged, which trimesh would paint over."""
+    """Notes missing or damaged materials and textures, which trimesh would paint over."""
 
     def __init__(self, path: Path) -> None:
         super().__init__(str(path))
