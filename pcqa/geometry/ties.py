@@ -122,7 +122,7 @@ def _gather_contenders(
             limit = slack + ROUNDING * (rival_distance + _squared_distance(low, high))
         bits = _contender_bits(tree.xyz, start, stop, low, high, rival, limit)
         while bits:
-            i = unsigned(start) + trailing_zeros(bits)
+            i = unsigned(start) + trailing_zeros(bits)  # type: ignore[call-arg]
             bits &= bits - unsigned(1)
             xyz[0, count], xyz[1, count] = tree.xyz[0, i], tree.xyz[1, i]
             xyz[2, count], indices[count] = tree.xyz[2, i], tree.order[i]
@@ -188,7 +188,7 @@ def _sort_within(
         for j in range(unsigned(min(64, count - first))):
             bits |= unsigned(squared[unsigned(first) + j] <= limit) << j
         while bits:
-            j = unsigned(first) + trailing_zeros(bits)
+            j = unsigned(first) + trailing_zeros(bits)  # type: ignore[call-arg]
             bits &= bits - unsigned(1)
             slot = found
             while slot and distances[slot - 1] > squared[j]:

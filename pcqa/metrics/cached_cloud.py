@@ -50,11 +50,16 @@ class CachedCloud(PointCloud):
         saliency = np.add.reduceat(self.saliency[order], offsets[:-1]) / np.diff(offsets)
         return CachedCloud(merge_duplicates(self), saliency)
 
+    @property
+    def rgb(self) -> np.ndarray:
+        """`colors`, for the metrics that the registry says need them."""
+        assert self.colors is not None
+        return self.colors
+
     @memoised
     def ycbcr(self) -> np.ndarray:
         """uint8 [N, 3]; see `color.ycbcr8`."""
-        assert self.colors is not None  # the registry says which metrics need colour
-        return ycbcr8(self.colors)
+        return ycbcr8(self.rgb)
 
     @memoised
     def normals_or_estimate(self, neighbours: int = 30, *, orient: bool = True) -> np.ndarray:

@@ -42,7 +42,7 @@ def yuv(pair: Pair) -> Scorer:
     ways = pair, pair.swapped()
     for way in ways:
         ties(way)  # on all threads, before each direction is left with one
-    errors = map_threads(lambda way: yuv_errors(way.reference.colors, matched_colors(way)), ways)
+    errors = map_threads(lambda way: yuv_errors(way.reference.rgb, matched_colors(way)), ways)
 
     def score(weighting: Weighting) -> Result:
         mse = np.array(

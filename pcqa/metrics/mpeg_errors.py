@@ -94,7 +94,7 @@ def matched_colors(
 
     `counts` weighs the other cloud's points in a mean; by default they count alike.
     """
-    colors = pair.reference.colors, pair.distorted.colors
+    colors = pair.reference.rgb, pair.distorted.rgb
     if rule in (TiedColors.MEAN, TiedColors.WEIGHTED_MEAN):
         return _mean_colors(colors[1], ties(pair), counts)
     sign = {TiedColors.FIRST: 0, TiedColors.CLOSEST: 1, TiedColors.FARTHEST: -1}[rule]
@@ -157,7 +157,7 @@ def _plane_errors(
             other, height = ties.indices[ties.offsets[q] + j], np.float32(0)
             for axis in range(3):
                 height += np.float32(points[row, axis] - others[other, axis]) * normals[other, axis]
-            total += height * height
+            total += np.float64(height * height)
         errors[row] = total / count
     return errors
 

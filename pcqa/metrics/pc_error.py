@@ -133,8 +133,7 @@ def _pooled(name: str, errors: np.ndarray, squared_peak: np.ndarray | float) -> 
 
 def _color_errors(way: Pair, settings: Settings, counts: np.ndarray | None) -> Errors:
     """Maxima are in RGB, whatever the colour space."""
-    own, matched = way.reference.colors, matched_colors(way, settings.tied_colors, counts)
-    assert own is not None
+    own, matched = way.reference.rgb, matched_colors(way, settings.tied_colors, counts)
     errors = _pooled("color", _squared_differences(own, matched), 255.0**2)
     if settings.color_space is ColorSpace.BT709:
         errors["color"] = Error(yuv_errors(own, matched).mean(axis=1, dtype=float), 1.0)

@@ -96,7 +96,7 @@ def _correspond(
     def other_side() -> tuple[OrderedTree, np.ndarray]:
         return build_ordered_tree(distorted.points), _lightness(distorted)
 
-    _, (ordered, lightness) = side_by_side(own_side, other_side)
+    ordered, lightness = side_by_side(own_side, other_side)[1]
 
     def project(block: Block) -> None:
         rows, origins = block.rows, block.tree.xyz[:, block.start : block.stop].T
@@ -117,8 +117,7 @@ def _correspond(
 
 @memoised
 def _lightness(cloud: CachedCloud) -> np.ndarray:
-    assert cloud.colors is not None
-    return lab2000hl.lightness(cloud.colors)
+    return lab2000hl.lightness(cloud.rgb)
 
 
 @memoised
@@ -143,9 +142,8 @@ def _chromatic(
     pair: Pair, table: np.ndarray, nearest: np.ndarray, color_tables: np.ndarray
 ) -> np.ndarray:
     """`table`, with chroma as its first quantity and the hue difference as its second."""
-    assert pair.reference.colors is not None and pair.distorted.colors is not None
-    own = lab2000hl.opponents(pair.reference.colors, color_tables)
-    other = lab2000hl.opponents(pair.distorted.colors[nearest], color_tables)
+    own = lab2000hl.opponents(pair.reference.rgb, color_tables)
+    other = lab2000hl.opponents(pair.distorted.rgb[nearest], color_tables)
     chromas = np.hypot(*own), np.hypot(*other)
     hue = np.sqrt((((own - other) ** 2).sum(axis=0) - (chromas[0] - chromas[1]) ** 2).clip(min=0))
     return np.column_stack([table[:, :3], *chromas, hue, hue])
