@@ -52,7 +52,7 @@ class Case:
 
     def command(self, metrics: str, count: int = 1) -> list[object]:
         files = "--reference", self.reference, "--distorted", *self.distorted[:count]
-        return [*PCQA, "compare", *files, "--metric", metrics, "--features", "--json"]
+        return [*PCQA, "compare", *files, "--metric", metrics, "--json"]
 
     def process(self, command: list[object]) -> Row:
         seconds, megabytes = time_process(command, self.repeats)
@@ -63,7 +63,7 @@ class Case:
         peak = round(time_process(self.command(metric), 1).megabytes)  # which also compiles
 
         def run() -> None:
-            pcqa.compare(self.reference, self.distorted[0], [metric], features=True)
+            pcqa.compare(self.reference, self.distorted[0], [metric])
 
         run()
         seconds = round(time_call(run, self.repeats), 3)

@@ -25,7 +25,7 @@ COVERAGE_POWER = 2  # chosen, not fitted: half of a perfect cloud scores 2, "poo
 SMALLEST_SIDE = 2.0**-4  # below this, the ε of the features begins to rival a patch's variances
 
 
-def score_pair(pair: Pair) -> Scorer:
+def pointpca_plus(pair: Pair) -> Scorer:
     """The predicted MOS on 1–5, from one pass over the distorted cloud.
 
     Where the pair wants features, a second pass gives the original's, with the reference as A.

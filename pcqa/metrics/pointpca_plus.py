@@ -17,19 +17,13 @@ from pcqa.jit import inlined, kernel, kernel_with, unsigned
 from pcqa.metrics.cached_cloud import CachedCloud
 from pcqa.metrics.pair import Pair
 from pcqa.metrics.pooling import Weighting
-from pcqa.metrics.result import ErrorMap, Result, Scorer
+from pcqa.metrics.result import ErrorMap
 
 NEIGHBOURS = 81
 FEATURES = 40
 SIMILARITIES = np.r_[0:6, 9:12, 24:27, 30:37]  # the features that are 1 where patches agree
 EPSILON = 2.0**-52
 IDENTITY = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
-
-
-def pointpca_plus(pair: Pair, *, neighbours: int = NEIGHBOURS) -> Scorer:
-    """The 40 features, with the reference as A."""
-    means, errors = mean_features(pair, neighbours)
-    return lambda weighting: Result({}, features=means[weighting], errors={"reference": errors})
 
 
 def mean_features(

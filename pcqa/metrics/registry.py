@@ -33,7 +33,7 @@ class Metric:
         needs_normals: the clouds whose normals it reads, and estimates where they are missing.
         learned: whether it reports features, to which a regressor can be fitted.
         weighted: whether it can pool by saliency.
-        module: its module in `pcqa.metrics`, where that is not named after it.
+        module: its module in `pcqa`, where that is not `metrics.<name>`.
     """
 
     name: str
@@ -48,7 +48,8 @@ class Metric:
 
     def load(self) -> Callable[..., "Scorer"]:
         """The function of the same name: it takes a `Pair` and the metric's options."""
-        return getattr(import_module(f"pcqa.metrics.{self.module or self.name}"), self.name)
+        module = self.module or f"metrics.{self.name}"
+        return getattr(import_module(f"pcqa.{module}"), self.name)
 
 
 def _geometry_scores(name: str) -> dict[str, Scale]:
@@ -62,7 +63,7 @@ _ROWS = (
         "MPEG point-to-point distance",
         _geometry_scores("d1"),
         needs_color=False,
-        module="mpeg",
+        module="metrics.mpeg",
     ),
     Metric(
         "d2",
@@ -70,18 +71,24 @@ _ROWS = (
         _geometry_scores("d2"),
         needs_color=False,
         needs_normals=("reference",),
-        module="mpeg",
+        module="metrics.mpeg",
     ),
     Metric(
         "yuv",
         "MPEG colour PSNR in BT.709",
         dict.fromkeys(["yuv_psnr", "y_psnr", "u_psnr", "v_psnr"], Scale(True, 0, math.inf)),
-        module="mpeg",
+        module="metrics.mpeg",
     ),
     Metric("pcqm", "Local curvature and lightness statistics", {"pcqm": UNIT_ERROR}),
     Metric("pointssim", "Structural similarity of local statistics", {"pointssim": SIMILARITY}),
     Metric("pointpca", "Local PCA descriptors", {"pointpca": Scale(False, 0, 2)}, learned=True),
-    Metric("pointpca_plus", "Local PCA in the reference's own axes", {}, learned=True),
+    Metric(
+        "pointpca_plus",
+        "MOS predicted from local PCA",
+        {"pointpca_plus": Scale(True, 1, 5)},
+        learned=True,
+        module="learning.shipped",
+    ),
     Metric(
         "graphsim", "Colour gradients around keypoints", {"graphsim": SIMILARITY}, weighted=False
     ),

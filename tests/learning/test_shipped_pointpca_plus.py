@@ -15,7 +15,7 @@ from pcqa.learning import monotone
 from pcqa.learning.error_terms import TERMS, error_terms
 from pcqa.learning.features import rated_features, read_feature_table
 from pcqa.learning.rebuild import fit_model
-from pcqa.learning.shipped import FILE, FeatureModel, score_pair, shipped_model
+from pcqa.learning.shipped import FILE, FeatureModel, pointpca_plus, shipped_model
 from pcqa.metrics.cached_cloud import CachedCloud
 from pcqa.metrics.pair import Pair
 from pcqa.metrics.pointpca_plus import mean_features
@@ -29,7 +29,7 @@ TOLERANCE = 0.02 * 4  # of the scale
 
 def result(reference, distorted, **options):
     pair = Pair(CachedCloud(reference), CachedCloud(distorted), **options)
-    return score_pair(pair)(Weighting.NONE)
+    return pointpca_plus(pair)(Weighting.NONE)
 
 
 def score(reference, distorted):
@@ -135,7 +135,7 @@ def test_each_codecs_rates_of_phil_come_in_order(shared, tmp_path):
     # G-PCC comes as two series: lossy geometry, and lossless geometry with lossy colour.
     for series in ("G_03 G_02 G_01", "G_06 G_04", "V_29 V_25 V_21", "N_36 N_34"):
         pairs = (Pair(phil, read(f"codec-ladder-phil/phil_{name}.zip")) for name in series.split())
-        assert falls([score_pair(pair)(Weighting.NONE).scores["pointpca_plus"] for pair in pairs])
+        assert falls([pointpca_plus(pair)(Weighting.NONE).scores["pointpca_plus"] for pair in pairs])
 
 
 def test_scoring_imports_neither_scikit_learn_nor_pandas():
