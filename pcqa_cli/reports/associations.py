@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 
 from pcqa_cli.reports.breakdowns import by_distortion
-from pcqa_cli.reports.run import RANK
+from pcqa_cli.reports.run import MODALITIES, RANK
 from pcqa_cli.reports.summary import caveats
 from pcqa_cli.reports.table import Cell, Row, Table, number
 from pcqa_cli.reports.variants import Variant
 
 # The modalities in each group.
-GROUPS = {
-    "modality": {name: (name,) for name in ("tex2D", "geo2D", "tex3D", "geo3D")},
+GROUPS: dict[str, dict[str, Sequence[str]]] = {
+    "modality": {name: (name,) for name in MODALITIES},
     "attribute": {"texture": ("tex2D", "tex3D"), "geometry": ("geo2D", "geo3D")},
     "dimensionality": {"2D": ("tex2D", "geo2D"), "3D": ("tex3D", "geo3D")},
 }
@@ -47,7 +47,7 @@ def association_group_table(variants: Sequence[Variant]) -> Table:
         ranks = _mean_ranks(variant.stimuli)
         own = {
             modality: [rank for name, rank in ranks.items() if modality in name.split("_")]
-            for modality in GROUPS["modality"]
+            for modality in MODALITIES
         }
         if all(own.values()):
             cells = {

@@ -13,6 +13,7 @@ from pcqa_cli.reports.table import Cell, Row, Table, as_cell, grouped, record
 from pcqa_cli.reports.variants import Variant, with_parts
 
 AGREEMENT = ("srcc", "plcc", "krcc", "rmse")
+_OUR_COLUMNS = ("data", "variant", "folds", "note", "trained on", *AGREEMENT)
 
 
 def by_distortion(variant: Variant) -> dict[str, pd.DataFrame]:
@@ -32,8 +33,7 @@ def distortion_table(variants: Sequence[Variant]) -> Table:
             rows.append({**heading, "distortion": distortion, **figure_cells(figures, AGREEMENT)})
             line[_own_column(distortion)] = _shaded(as_cell("srcc", figures["srcc"]))
         if line:
-            start = {"variant": heading["variant"], "folds": heading["folds"]}
-            layout.setdefault(variant.data, []).append(start | line)
+            layout.setdefault(f"Tested on {variant.tested_on}", []).append(heading | line)
     note = "SRCC of each type's stimuli, pooled over the finished folds."
     return Table("By distortion type", note + caveats(variants), rows, layout)
 
@@ -112,4 +112,4 @@ def _shaded(cell: Cell) -> Cell:
 
 def _own_column(name: str) -> str:
     """A heading for a user's name that cannot take the place of one of ours."""
-    return f"{name} " if name in ("variant", "folds", "trained on", *AGREEMENT) else name
+    return f"{name} " if name in _OUR_COLUMNS else name

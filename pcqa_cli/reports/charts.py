@@ -63,15 +63,16 @@ def draw_association_groups(figure: Figure, records: Sequence[Record]) -> None:
 
 
 def draw_predictions(figure: Figure, variants: Sequence[Variant]) -> None:
-    """For variants on the same data, so that they share a legend."""
+    """For variants tested on one dataset, so that they share a legend."""
     types = sorted({name for variant in variants for name in by_distortion(variant)})
     handles = {}
     for axes, variant in zip(_panels(figure, len(variants), 3.1), variants, strict=True):
         groups = by_distortion(variant) if 1 < len(types) <= 10 else {}
         for name, rows in (groups or {"": variant.stimuli}).items():
             color = f"C{types.index(name)}" if groups else GREY
-            style = {"color": color, "s": 10, "alpha": 0.7, "linewidths": 0, "rasterized": True}
-            handles[name] = axes.scatter(rows.prediction, rows.mos, **style)
+            handles[name] = axes.scatter(
+                rows.prediction, rows.mos, 10, color, alpha=0.7, linewidths=0, rasterized=True
+            )
         axes.set(xlabel="Minus the score" if variant.negated else "Prediction", ylabel="MOS")
         axes.set_title(_name(record(variant.heading()), 44), size="medium")
     handles.pop("", None)
@@ -98,6 +99,7 @@ def _lines(figure: Figure, records: Sequence[Record]) -> dict[str, Axes]:
         axes.set_ylim(len(names) - 0.5, -0.5)
         axes.tick_params(left=False)
         axes.spines["left"].set_visible(False)
+        axes.locator_params("x", nbins=6)
         axes.grid(alpha=0.25)
     return dict(zip(COMPARED, panels, strict=True))
 

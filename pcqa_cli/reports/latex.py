@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from pcqa_cli.reports.table import Cell, Table
 
-ROWS_PER_PAGE = 36
+ROWS_PER_PAGE = 30
 ESCAPES = str.maketrans(
     {mark: f"\\{mark}" for mark in "#$%&_{}"}
     # Braces stop ligatures, and keep `\\` from taking a row's first character as its option.
@@ -42,7 +42,14 @@ def _float(table: Table, caption: str, rows: Sequence[Mapping[str, Cell]]) -> st
     def line(texts: Iterable[str]) -> str:
         return "    " + " & ".join(map(escape, texts)) + r" \\"
 
-    wide = (any(len(row[heading].text) > 60 for row in rows) for heading in rows[0])
+    headings = [heading for heading in rows[0] if heading != "note"]
+    body = []
+    for row in rows:
+        body.append(line(row[heading].text for heading in headings))
+        if "note" in row and row["note"].text:  # under its row, to keep the table narrow
+            span = rf"\multicolumn{{{len(headings) - 1}}}{{p{{12cm}}}}"
+            body.append(rf"    & {span}{{\itshape {escape(row['note'].text)}}} \\")
+    wide = (any(len(row[heading].text) > 60 for row in rows) for heading in headings)
     columns = "".join("p{7cm}" if wraps else "l" for wraps in wide)
     title = ": ".join(filter(None, [table.title, caption]))
     lines = [
@@ -52,9 +59,9 @@ def _float(table: Table, caption: str, rows: Sequence[Mapping[str, Cell]]) -> st
         r"  \resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"  \begin{{tabular}}{{{columns}}}",
         r"    \toprule",
-        line(rows[0]),
+        line(headings),
         r"    \midrule",
-        *(line(cell.text for cell in row.values()) for row in rows),
+        *body,
         r"    \bottomrule",
         r"  \end{tabular}}",
         r"\end{table}",

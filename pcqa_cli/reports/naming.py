@@ -15,7 +15,10 @@ IMPLIED = {
     "size.name": re.compile(
         r"(size|model|optimizer|scheduler|eval)\..*|batch_size|trainer\.max_epochs"
     ),
-    "data": re.compile(r"((test_)?dataset|details)\..*|test_dataset|labels|scale|folds"),
+    "data": re.compile(
+        r"((test_)?dataset|details)\..*|test_dataset|labels|scale|folds"
+        r"|features|saliency_maps"
+    ),
 }
 NAMED_ANYWAY = {*IMPLIED, "method", "selection", "subset", "weights", "folder", "folds"}
 # These keys usually follow another, and are left out beside it.

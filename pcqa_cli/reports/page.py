@@ -20,6 +20,10 @@ from pcqa_cli.reports.variants import Variant, with_parts
 
 # The browser draws the text, so it has the reader's fonts.
 STYLE: dict[Any, Any] = {"svg.fonttype": "none", "font.size": 9}
+TABLE_CHARTS = {
+    "ablations": charts.draw_ablations,
+    "association_groups": charts.draw_association_groups,
+}
 
 
 def page_text(title: str, variants: Sequence[Variant], tables: Mapping[str, Table]) -> str:
@@ -28,13 +32,12 @@ def page_text(title: str, variants: Sequence[Variant], tables: Mapping[str, Tabl
     drawings: list[tuple[str, Callable[[Figure, Any], None], Sequence[Any]]] = []
     if "summary" in tables and finished:
         drawings.append(("summary", charts.draw_folds, list(with_parts(finished))))
-    for name, draw in [
-        ("ablations", charts.draw_ablations),
-        ("association_groups", charts.draw_association_groups),
-    ]:
-        if name in tables:
-            drawings.append((name, draw, tables[name].records()))
-    for alike in grouped(finished, lambda variant: variant.data).values():
+    drawings += [
+        (name, draw, tables[name].records())
+        for name, draw in TABLE_CHARTS.items()
+        if name in tables
+    ]
+    for alike in grouped(finished, lambda variant: variant.tested_on).values():
         drawings.append(("predictions", charts.draw_predictions, alike))
     plots: dict[str, list[str]] = {}
     for name, draw, items in track(drawings, "Drawing"):

@@ -1,6 +1,7 @@
 """The thesis's figures beside ours, with the protocol of each."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from typing import Any
@@ -12,6 +13,7 @@ from pcqa_cli.reports.variants import Variant, with_parts
 
 THESIS = json.loads(files(__package__).joinpath("published.json").read_bytes())
 COMPARED = ("srcc", "plcc", "rmse", "accuracy")
+METRIC_CHOICES = re.compile(r"regressor|features|peak|weighting|options\..*")
 EPOCHS = {
     "last": "last epoch",
     "validation": "best epoch on validation contents",
@@ -25,7 +27,8 @@ def published_figures(job: Mapping[str, Any]) -> tuple[dict[str, float], list[st
         job[k] for k in ("method", "ablation", "subset") if job[k] not in ("none", "all")
     )
     column = " to ".join(filter(None, [job["dataset"], job["test_dataset"]]))
-    figures, sources = {}, []
+    figures: dict[str, float] = {}
+    sources = []
     for number, table in THESIS["tables"].items():
         if values := table["rows"].get(row, {}).get(column):
             figures |= dict(zip(table["figures"], values, strict=False))
@@ -68,7 +71,7 @@ def _their_protocol(variant: Variant, figures: Mapping[str, float]) -> str:
     on_validation = job["dataset"] == "basics" and not job["test_dataset"]
     epoch = "best epoch on the validation split, tested on it" if on_validation else EPOCHS["test"]
     facts = ["full size", epoch]
-    if "rmse" in figures and (job["test_dataset"] or job["dataset"]) == "wpc":
+    if "rmse" in figures and variant.tested_on == "wpc":
         facts.append("RMSE of MOS / 10")
     return "; ".join(facts)
 
@@ -89,6 +92,11 @@ def _our_protocol(variant: Variant) -> str | None:
         if settings.get("saliency") == "spectral":
             facts.append("spectral saliency, not TranSalNet")
         facts.append(EPOCHS.get("last" if variant.part else job["selection"], job["selection"]))
+    facts += [
+        assignment(key, value)
+        for key, value in settings.items()
+        if METRIC_CHOICES.fullmatch(key) and value not in (None, "none", "measured")
+    ]
     if job["dataset"] == "basics" and job["fold"]:
         facts.append("test split")
     details = job["details"]
@@ -96,4 +104,6 @@ def _our_protocol(variant: Variant) -> str | None:
         facts.append(f"only {details['stimuli']} stimuli")
     if "mos_variant" in details:
         facts.append(f"MOS: {details['mos_variant']}")
+    if variant.shared_contents:
+        facts.append("some test contents were trained on")
     return "; ".join(facts + variant.gaps()) or None

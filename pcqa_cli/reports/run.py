@@ -5,19 +5,22 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from pcqa.errors import InputError
-from pcqa.tables import numbers, read_table, refuse_cells, require_unique
+from pcqa.tables import numbers, read_table, refuse_cells, require_filled, require_unique
 from pcqa_cli import runs
 from pcqa_cli.errors import USER_ERRORS, describe
 
 FIGURES = ("srcc", "plcc", "krcc", "rmse", "accuracy")
 PARTS = {"last_epoch": "last epoch", "without_shared": "without shared contents"}
+MODALITIES = ("tex2D", "geo2D", "tex3D", "geo3D")
 RANK = "rank_"
+RANK_COLUMNS = [f"{RANK}{first}_{second}" for first, second in combinations(MODALITIES, 2)]
 JOB_TYPES: dict[str, Any] = {
     **dict.fromkeys(["method", "ablation", "selection", "dataset", "subset", "labels"], str),
     **dict.fromkeys(["details", "settings", "data"], dict),
@@ -136,7 +139,9 @@ def _read_stimuli(folder: Path, count: int) -> pd.DataFrame:
     refuse_cells(table, "mos", stimuli.mos.abs() == math.inf, path, "not finite")
     if (path := folder / runs.DETAILS).exists():
         table = _read_rows(path, [], count)
-        refuse_cells(table, "name", ~table.name.isin(stimuli.name), path, "which was not tested")
+        refuse_cells(
+            table, "name", ~table.name.isin(stimuli.name), path, f"not in {runs.PREDICTIONS}"
+        )
         columns = [column for column in table if column.startswith(RANK)]
         ranks = {column: numbers(table, column, path, allow_empty=True) for column in columns}
         stimuli = stimuli.merge(table[["name"]].assign(**ranks), on="name")
@@ -144,7 +149,8 @@ def _read_stimuli(folder: Path, count: int) -> pd.DataFrame:
 
 
 def _read_rows(path: Path, columns: Sequence[str], count: int) -> pd.DataFrame:
-    table = read_table(path, dict.fromkeys(["name", *columns], ()))
+    table = read_table(path, dict.fromkeys(["name", *columns], ()), dict.fromkeys(RANK_COLUMNS, ()))
+    require_filled(table, "name", path)
     require_unique(table.name, path)
     if len(table) != count:
         raise InputError(

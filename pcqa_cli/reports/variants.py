@@ -82,6 +82,10 @@ class Variant:
             marks.append(f"trained on {self.training_labels} data")
         return f"{text} ({', '.join(marks)})" if marks else text
 
+    @property
+    def tested_on(self) -> str:
+        return self.job["test_dataset"] or self.job["dataset"]
+
     def heading(self, folds: int | None = None) -> dict[str, Cell]:
         """The cells that open each of its rows; `folds` is how many the row rests on."""
         data = {key: self.job[key] for key in ("dataset", "test_dataset", "subset", "labels")}

@@ -239,3 +239,11 @@ def test_selection_on_test_and_generated_labels_are_marked_in_every_table(report
         assert any("(last epoch)" in row["variant"] for row in rows) == (table in with_last_epoch)
     last = [runs.read_record(folder / runs.RESULTS)["last_epoch"]["srcc"] for folder in folders]
     assert report("summary")[2]["srcc"] == pytest.approx(statistics.mean(last))
+
+
+def test_a_metric_names_its_options_beside_the_published_figure(report, tmp_path):
+    settings = {"regressor": "none", "features": "measured", "options.radius": 0.1}
+    write_run(tmp_path, folds=1, method="pcqm", selection="none", settings=settings)
+    (row,) = report("published")
+    assert (row["variant"], row["protocol"]) == ("pcqm", "options.radius=0.1")
+    assert (row["published_srcc"], row["published_source"]) == (0.864, "Zhou 2026, Tables 3.8, 5.3")

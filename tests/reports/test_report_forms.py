@@ -102,3 +102,15 @@ def test_reports_need_neither_torch_nor_hydra(awkward):
     )
     result = subprocess.run([sys.executable, "-c", script, awkward], capture_output=True)
     assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.filterwarnings("error")
+def test_undefined_infinite_and_absent_figures_are_drawn_without_complaint(cli, tmp_path):
+    write_run(tmp_path, folds=1, predict=lambda mos: [float("inf"), *mos[1:]])
+    write_run(tmp_path, folds=1, ablation="constant", predict=lambda mos: 0 * mos)
+    write_run(tmp_path, folds=1, ablation="diverged", predict=lambda mos: mos * float("nan"))
+    write_run(tmp_path, folds=1, ablation="waiting", finish=False)
+    status, out, _ = cli("report", tmp_path, "--html", tmp_path / "page.html")
+    assert status == 0
+    assert "an infinite score cannot be fitted" in out
+    assert not re.search(r"\bnan\b", out)
