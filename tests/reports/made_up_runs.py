@@ -53,7 +53,7 @@ def write_run(
     mos = np.array([stimulus.mos for stimulus in test])
     errors = np.random.default_rng(int(digest[:8], 16)).normal(0, noise, (2, len(mos)))
     extra = dict(extra or {})
-    if job["selection"] != "last":
+    if job["selection"] in ("validation", "test"):
         extra["last_epoch"] = asdict(agreement(mos + 3 * errors[1], mos)) | {"accuracy": None}
     details = None
     if ranks:
