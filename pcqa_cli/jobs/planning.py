@@ -13,6 +13,7 @@ from datamodules.catalogue import Catalogue, Split, Stimulus
 from datamodules.datasets import load_catalogue
 from datamodules.demo import load_demo
 from datamodules.folds import split_across, split_fold, subset
+from pcqa.cloud.io import cloud_files
 from pcqa.errors import InputError
 from pcqa.files import value_digest
 from pcqa.progress import track
@@ -23,6 +24,10 @@ from pcqa_cli.jobs.job import Job
 INCIDENTAL = re.compile(
     r"fold|group|output_dir|cache_dir|workers|checkpoint|saliency_weights|logger\..*"
     r"|(test_)?dataset\.(root|labels)|trainer\.(accelerator|enable_progress_bar)"
+)
+# A metric's keys, which its `identity` gives in their resolved form.
+METRIC_KEYS = re.compile(
+    r"regressor|(test_)?features|peak|options\..*|pooling|weighting|saliency_maps|together"
 )
 
 
@@ -42,12 +47,13 @@ class Method(Protocol):
 
 def plan_jobs(config: DictConfig, method: Method, *, sweep: bool) -> list[Job]:
     """Checks all of the datasets' files before anything runs."""
-    config = cast(
-        DictConfig,
-        OmegaConf.create(OmegaConf.to_container(config, resolve=True, throw_on_missing=True)),
-    )  # type: ignore[arg-type]
-    catalogue = test_catalogue = _catalogue(config, config.dataset, method)
+    resolved: Any = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    config = DictConfig(resolved)
+    features = config.get("features") if config.get("metric") else None
+    catalogue = test_catalogue = _catalogue(config, config.dataset, method, features)
     across = config.get("test_dataset") is not None
+    if config.fold is None:
+        config.fold = "all" if config.get("metric") and not across else 1
     splits: dict[int | None, Split]
     if across and config.test_dataset == config.dataset:
         if not sweep:
@@ -57,13 +63,20 @@ def plan_jobs(config: DictConfig, method: Method, *, sweep: bool) -> list[Job]:
         print(f"Skipping {catalogue.name} against itself.", file=sys.stderr)
         return []
     if across:
-        test_catalogue = _catalogue(config, config.test_dataset, method)
+        test_catalogue = _catalogue(
+            config, config.test_dataset, method, features and config.test_features
+        )
         splits = {None: split_across(catalogue, test_catalogue, validation=method.needs_validation)}
     else:
         splits = _splits(catalogue, config.fold, method.needs_validation)
 
     settings = _settings(config) | dict(method.identity)
-    digests = _cloud_digests([*catalogue.stimuli, *test_catalogue.stimuli], Path(config.cache_dir))
+    stimuli = [*catalogue.stimuli, *test_catalogue.stimuli]
+    if not config.get("metric") and (folders := [s.path for s in stimuli if s.path.is_dir()]):
+        raise InputError(
+            f"{folders[0]}: is a sequence, and networks take still clouds. Give metric=NAME."
+        )
+    digests = {} if features else _cloud_digests(stimuli, Path(config.cache_dir))
     jobs = []
     for fold, split in splits.items():
         where = f"to-{test_catalogue.name}" if across else f"fold{fold}" if fold else "whole"
@@ -98,7 +111,20 @@ def plan_jobs(config: DictConfig, method: Method, *, sweep: bool) -> list[Job]:
     return jobs
 
 
-def _catalogue(config: DictConfig, dataset: DictConfig, method: Method) -> Catalogue:
+def folder_digest(folder: Path, files: Sequence[Path], cache_dir: Path) -> str:
+    """Of the names and contents of these files in it."""
+    return value_digest(
+        [
+            (file.relative_to(folder).as_posix(), remembered_digest(file, cache_dir))
+            for file in files
+        ]
+    )
+
+
+def _catalogue(
+    config: DictConfig, dataset: DictConfig, method: Method, features: str | None
+) -> Catalogue:
+    """A table of `features` takes the place of the clouds."""
     if dataset.name == "demo":
         catalogue = load_demo(
             Path(config.cache_dir),
@@ -112,11 +138,17 @@ def _catalogue(config: DictConfig, dataset: DictConfig, method: Method) -> Catal
             Path(str(dataset.root)).expanduser(),
             labels=dataset.labels and Path(dataset.labels).expanduser(),
             references=method.needs_references,
+            clouds=not features,
             folds=dataset.folds,
             scale=dataset.scale and tuple(dataset.scale),
             origin=dataset.origin,
         )
-    return subset(catalogue, config.subset)
+    catalogue = subset(catalogue, config.subset)
+    if not features:
+        return catalogue
+    from pcqa_cli.jobs.feature_table import without_empty_rows
+
+    return without_empty_rows(catalogue, Path(str(features)).expanduser())
 
 
 def _splits(catalogue: Catalogue, fold: object, validation: bool) -> dict[int | None, Split]:
@@ -136,7 +168,7 @@ def _settings(config: DictConfig, prefix: str = "") -> dict[str, Any]:
         key = f"{prefix}{name!s}"
         if isinstance(value, DictConfig):
             flat |= _settings(value, f"{key}.")
-        elif not INCIDENTAL.fullmatch(key):
+        elif not (INCIDENTAL.fullmatch(key) or METRIC_KEYS.fullmatch(key)):
             flat[key] = OmegaConf.to_container(value) if OmegaConf.is_list(value) else value
     return flat
 
@@ -144,7 +176,10 @@ def _settings(config: DictConfig, prefix: str = "") -> dict[str, Any]:
 def _cloud_digests(stimuli: Sequence[Stimulus], cache_dir: Path) -> dict[Path | None, str]:
     paths = {path for s in stimuli for path in (s.path, s.reference) if path is not None}
     return {
-        path: remembered_digest(path, cache_dir) for path in track(sorted(paths), "Checking files")
+        path: folder_digest(path, cloud_files([path]), cache_dir)
+        if path.is_dir()
+        else remembered_digest(path, cache_dir)
+        for path in track(sorted(paths), "Checking files")
     }
 
 
@@ -152,7 +187,7 @@ def _data_digest(parts: Sequence[Sequence[Stimulus]], digests: Mapping[Path | No
     return value_digest(
         [
             [
-                (s.name, s.content, s.distortion, s.mos, digests[s.path], digests.get(s.reference))
+                (s.name, s.content, s.distortion, s.mos, *map(digests.get, (s.path, s.reference)))
                 for s in part
             ]
             for part in parts
