@@ -130,6 +130,11 @@ def _as_text(cell: object) -> object:
     return f"'{cell}" if runs else cell
 
 
+def _from_text(cell: str) -> str:
+    cell = cell.strip()
+    return cell[1:] if cell.startswith("'") and re.match(_FORMULA, cell) else cell
+
+
 def _sheets(path: Path) -> Iterator[pd.DataFrame]:
     with path.open("rb") as file:
         try:
@@ -177,9 +182,7 @@ def _regular_rows(lines: list[str], separator: str) -> int:
 
 def _tidy(grid: pd.DataFrame) -> pd.DataFrame:
     """Strip the cells, number the rows from 1 and drop the blank ones."""
-    for column in grid:
-        cells = grid[column].astype("str").str.strip()
-        grid[column] = cells.mask(cells.str.match(f"'{_FORMULA}"), cells.str[1:])
+    grid = grid.map(_from_text, na_action="ignore").astype("str")
     grid.index += 1
     return grid[grid.fillna("").ne("").any(axis=1)]
 

@@ -34,7 +34,7 @@ class _Part:
         return self
 
     def colors(self, paint: np.ndarray | None) -> np.ndarray | None:
-        if self.texture is not None:
+        if paint is not None and self.texture is not None:
             paint = trimesh.visual.color.uv_to_interpolated_color(paint, self.texture)
         return None if paint is None else np.rint(paint[:, :3]).astype(np.uint8)
 

@@ -20,9 +20,8 @@ from pcqa.cloud.records import (
 )
 from pcqa.errors import InputError
 
-_STARTS_WITH_NUMBERS = re.compile(
-    r"(?i)(?:(?:[+-]?\.?\d[\d.e+-]*|[+-]?nan|[+-]?inf)(?:[\s,;]+|$)){2}"
-)
+_COMMENT = re.compile(r"//|#(?!N/A|\S+!)")  # but not a spreadsheet's error, such as #DIV/0!
+_NUMBER = re.compile(r"(?i)[+-]?(?:\.?\d[\d.e+-]*|nan|inf)")
 
 
 def read_xyz(path: Path) -> PointCloud:
@@ -33,14 +32,15 @@ def read_xyz(path: Path) -> PointCloud:
         lines = _without_counts(file, counts)
         heading = ""
         for first in lines:
-            if _STARTS_WITH_NUMBERS.match(first):
+            if _is_data(first):
                 break
             heading = first
         else:
             raise InputError(f"{path}: holds no points. Give a line of x y z for each, in UTF-8.")
         comma = "." if re.search(r";|\d\s+[\d+-]", first) else " "  # a decimal mark or a separator
-        data = (line for line in chain([first], lines) if not line.startswith(("#", "//")))
-        rows = parse_rows((x.replace(",", comma).replace(";", " ") for x in data), float, path)
+        data = (line for line in chain([first], lines) if not _COMMENT.match(line))
+        spaced = (line.replace(",", comma).replace(";", " ").replace('"', " ") for line in data)
+        rows = parse_rows(spaced, float, path)
     require_held(len(rows), sum(counts), "points", path)
     names = re.findall(r"\w+", heading.lower())
     if len(names) == rows.shape[1] and set(POINT) <= set(names):
@@ -55,6 +55,13 @@ def _without_counts(lines: Iterable[str], counts: list[int]) -> Iterator[str]:
             counts.append(int(line))
         elif line:
             yield line
+
+
+def _is_data(line: str) -> bool:
+    """Most of its cells are numbers: a damaged first point must not pass for a heading."""
+    cells = re.findall(r'[^\s,;"]+', line)
+    numeric = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
+    return 2 * numeric >= len(cells) and not _COMMENT.match(line)
 
 
 def _name_columns(rows: np.ndarray, path: Path) -> dict[str, np.ndarray]:

@@ -83,7 +83,7 @@ def test_draco(tmp_path):
         ("a.xyzrgb", "612345.001 2 3 1 0.2 0", True, False),
         ("a.pts", "1\n612345.001 2 3 17 255 51 0\n", True, False),
         ("a.txt", "//Y X Z Intensity B G R\n1\n2 612345.001 3 9 0 51 255", True, False),
-        ("a.csv", '"x","y","z"\n612345.001, 2, 3', False, False),
+        ("a.csv", '"x","y","z"\n"612345.001", 2, "3"', False, False),
     ],
 )
 def test_text(tmp_path, name, text, has_color, has_normal):
@@ -109,6 +109,8 @@ PCD = "FIELDS x y z\nTYPE F F F\nPOINTS {}\nDATA {}\n"
         ("a.xyz", "1 2 3\n4 5\n", "cut short or damaged"),
         ("a.xyz", "1 2 3\n4", "cut short"),
         ("a.xyz", "1 2 x\n1 2 3\n", "cut short or damaged"),
+        ("a.csv", "x,y,z\n#N/A,2,3\n1,2,3\n", "cut short or damaged"),
+        ("a.csv", "x,y,z\n,2,3\n1,2,3\n", "cut short or damaged"),
         ("a.xyz", "1 2 inf\n", "non-finite"),
         ("a.xyz", "1 2 3 4 5 6 7\n", "unclear which of its 7 columns"),
         ("a.xyz", "hello\n", "holds no points"),
