@@ -1,13 +1,7 @@
 """Time and memory of gaze processing on generated frames: `python -m benchmarks.attention`."""
 
-import multiprocessing
-import resource
-import statistics
-import sys
 import tempfile
 import timeit
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 import pcqa
+from benchmarks.timing import alone, describe_hardware, time_warm
 from pcqa.attention.cone import cast_cone
 from pcqa.attention.dbscan import find_noise, min_points_for, point_size_of
 from pcqa.attention.fusion import fuse_frame
@@ -46,11 +41,6 @@ def rays(count: int, error: float) -> pd.DataFrame:
     return table.assign(viewer=table.index % VIEWERS, showing=table.index, error=error)
 
 
-def seconds(work: Callable[[], object], repeats: int = 5) -> float:
-    work()  # loads or compiles the kernels
-    return statistics.median(timeit.repeat(work, number=1, repeat=repeats))
-
-
 def one_fixation(count: int, error: float) -> dict[str, Any]:
     points, ray = body(count), rays(1, error)
     arguments = (
@@ -61,20 +51,20 @@ def one_fixation(count: int, error: float) -> dict[str, Any]:
         point_size_of(points),
     )
     salient = len(cast_cone(*arguments).indices)
-    return {"salient": salient, "seconds": seconds(lambda: cast_cone(*arguments), 25)}
+    return {"salient": salient, "seconds": time_warm(lambda: cast_cone(*arguments), 25)}
 
 
 def fusion(count: int, error: float, eps: float | None) -> dict[str, Any]:
     points, looks = body(count), rays(VIEWERS * LOOPS, error)
     settings = MapSettings(point_size=point_size_of(points), eps=eps)
     salient = int(np.count_nonzero(fuse_frame(points, looks, settings).saliency))
-    return {"salient": salient, "seconds": seconds(lambda: fuse_frame(points, looks, settings))}
+    return {"salient": salient, "seconds": time_warm(lambda: fuse_frame(points, looks, settings))}
 
 
 def dbscan(count: int, eps: float | None) -> dict[str, Any]:
     points = body(count)
     min_points = min_points_for(point_size_of(points))
-    return {"salient": count, "seconds": seconds(lambda: find_noise(points, min_points, eps))}
+    return {"salient": count, "seconds": time_warm(lambda: find_noise(points, min_points, eps))}
 
 
 def write_study(folder: Path, count: int, frames: int) -> None:
@@ -101,20 +91,6 @@ def study(folder: Path) -> dict[str, Any]:
     return {"seconds": timeit.timeit(lambda: map_study(*work), number=1)}
 
 
-def _with_peak(function: Callable[..., Any], *arguments: Any) -> dict[str, Any]:
-    result = function(*arguments) or {}
-    unit = 1 if sys.platform == "darwin" else 1024
-    return result | {
-        "peak MB": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6)
-    }
-
-
-def alone(function: Callable[..., Any], *arguments: Any) -> dict[str, Any]:
-    """The function's result and peak memory, in a process of its own."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_with_peak, function, *arguments).result()
-
-
 def main(points: int = 1_000_000, frames: int = 300) -> None:
     """Targets: a fixation in 10 ms; fusion with DBSCAN in 1 s and 1 GB; memory level over frames.
 
@@ -137,6 +113,7 @@ def main(points: int = 1_000_000, frames: int = 300) -> None:
             cases[name] = study, folder
         alone(*cases.pop("warm-up"))  # compiling would count as memory
         print_table([{"case": name} | alone(*case) for name, case in cases.items()])
+    print(describe_hardware())
 
 
 if __name__ == "__main__":

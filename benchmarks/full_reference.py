@@ -48,6 +48,7 @@ class Case:
     distorted: list[Path]
     pc_error: float
     pcqm: float
+    whole_process: bool  # or once imported
     repeats: int
 
     def command(self, metrics: str, count: int = 1) -> list[object]:
@@ -58,12 +59,15 @@ class Case:
         seconds, megabytes = time_process(command, self.repeats)
         return {"timed": "whole process", "seconds": round(seconds, 3), "peak_mb": round(megabytes)}
 
-    def call(self, metric: str) -> Row:
-        """From the files to the score, once imported. Memory is that of a whole process."""
-        peak = round(time_process(self.command(metric), 1).megabytes)  # which also compiles
+    def timed(self, metric: str, **options: str) -> Row:
+        """From the files to the score. Memory is always that of a whole process."""
+        command = self.command(metric) + [f"--option={metric}.{k}={v}" for k, v in options.items()]
+        if self.whole_process:
+            return self.process(command)
+        peak = round(time_process(command, 1).megabytes)
 
         def run() -> None:
-            pcqa.compare(self.reference, self.distorted[0], [metric])
+            pcqa.compare(self.reference, self.distorted[0], [metric], options={metric: options})
 
         run()
         seconds = round(time_call(run, self.repeats), 3)
@@ -94,8 +98,10 @@ def main(
             Path(shutil.copyfile(clouds / "phil_V_25.ply", Path(scratch) / f"phil_{number}.ply"))
             for number in range(BATCH)
         ]
-        ricardo = Case(clouds / "ricardo.ply", noisy, pc_error=0.11, pcqm=1.62, repeats=repeats)
-        phil = Case(clouds / "phil.ply", copies, pc_error=0.12, pcqm=0.60, repeats=repeats)
+        ricardo = Case(
+            clouds / "ricardo.ply", noisy, 0.11, 1.62, whole_process=True, repeats=repeats
+        )
+        phil = Case(clouds / "phil.ply", copies, 0.12, 0.60, whole_process=False, repeats=repeats)
         rows = list(track(_rows(ricardo, phil, threads), "Timing"))
     hardware = f"{describe_hardware()}; {threads} threads"
     note = f"{hardware}.\nA target is met if the peak is also under {MEMORY_CAP} MB."
@@ -110,11 +116,10 @@ def _rows(ricardo: Case, phil: Case, threads: int) -> Iterator[Row]:
         yardstick = case.process([sys.executable, "-c", YARDSTICK, *files, threads])
         yield {"pair": case.reference.stem, "job": "pointpca2"} | yardstick
         unit = yardstick["seconds"]
-        plus, pcqm = (
-            case.process(case.command(metric)) if case is ricardo else case.call(metric)
-            for metric in ("pointpca_plus", "pcqm")
-        )
+        plus, pcqm = case.timed("pointpca_plus"), case.timed("pcqm")
         yield case.row("pointpca_plus", plus, "pointpca2", unit, 5)
+        features = case.timed("pointpca_plus", output="features")
+        yield case.row("pointpca_plus, features only", features, "pointpca2", unit, 5)
         yield case.row("pcqm", pcqm, "PCQM, estimated", case.pcqm * unit, 4)
 
         pc_error = case.pc_error * unit
@@ -127,7 +132,7 @@ def _rows(ricardo: Case, phil: Case, threads: int) -> Iterator[Row]:
                 yield case.row(job, case.process(command), "pc_error, estimated", pc_error, 1)
     for metric in METRICS:
         if metric not in ("pointpca_plus", "pcqm"):
-            yield phil.row(metric, phil.call(metric), "our pointpca_plus", plus["seconds"], 0.5)
+            yield phil.row(metric, phil.timed(metric), "our pointpca_plus", plus["seconds"], 0.5)
 
 
 def _noisy_versions(reference: Path, folder: Path) -> list[Path]:

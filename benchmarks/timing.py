@@ -1,14 +1,17 @@
 """Timing calls and whole processes, and saying what they ran on."""
 
+import multiprocessing
 import os
 import platform
+import resource
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 # A child's peak memory starts from its parent's, so a bare interpreter starts and measures it.
 LAUNCHER = """
@@ -34,6 +37,28 @@ def time_call(function: Callable[[], object], repeats: int = 3) -> float:
         function()
         times.append(time.perf_counter() - started)
     return min(times)
+
+
+def time_warm(function: Callable[[], object], repeats: int = 3) -> float:
+    """`time_call`, after one call that loads or compiles the kernels."""
+    function()
+    return time_call(function, repeats)
+
+
+def alone(function: Callable[..., dict[str, Any] | None], *arguments: Any) -> dict[str, Any]:
+    """The function's figures and its peak memory, from a process of its own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_with_peak, function, *arguments).result()
+
+
+def _with_peak(function: Callable[..., dict[str, Any] | None], *arguments: Any) -> dict[str, Any]:
+    figures = function(*arguments) or {}
+    return figures | {"peak MB": figures.get("peak MB", peak_megabytes())}
+
+
+def peak_megabytes() -> int:
+    """Of this process, so far."""
+    return round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * RSS_BYTES / 1e6)
 
 
 def time_process(command: Sequence[object], repeats: int = 3) -> Usage:

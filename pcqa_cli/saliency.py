@@ -21,8 +21,8 @@ def load_saliency(kind: str, weights: Path | None = None) -> SaliencySource:
     if weights is None or not weights.is_file():
         raise InputError(
             f"{weights or 'TranSalNet'}: no weights found. Download TranSalNet_Dense.pth or "
-            f"TranSalNet_Res.pth from {TRANSALNET_HOME} and give its path (saliency_weights=FILE), "
-            "or use saliency=spectral, which needs none."
+            f"TranSalNet_Res.pth from {TRANSALNET_HOME} and give its path as the saliency weights "
+            "(saliency_weights=FILE in training), or use saliency=spectral, which needs none."
         )
     require_train_extra("Reading TranSalNet's weights")
     from pcqa_models.transalnet import load_transalnet

@@ -7,13 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from pcqa.errors import InputError
 from pcqa_cli.output import Output
 
 if TYPE_CHECKING:
     from pcqa.sequences.timeline import Timeline
-
-PLOT_SUFFIXES = (".png", ".pdf", ".svg")
 
 
 @Parameter(name="*", group="Sequences")
@@ -31,11 +28,9 @@ class FrameOptions:
     def __post_init__(self) -> None:
         if self.plot is None:
             return
-        from pcqa.files import require_new
+        from pcqa.plots import require_plot_path
 
-        if self.plot.suffix.lower() not in PLOT_SUFFIXES:
-            raise InputError(f"{self.plot}: a plot's name must end in {', '.join(PLOT_SUFFIXES)}.")
-        require_new(self.plot)
+        require_plot_path(self.plot)
 
     @property
     def selection(self) -> range | None:

@@ -100,8 +100,9 @@ def _write(
     # The exporter notes stack traces, with this machine's paths, on everything that it makes.
     graph = program.model.graph
     for node in graph.all_nodes():
-        for part in (node, *node.outputs):
-            part.metadata_props.clear()
+        node.metadata_props.clear()
+        for value in node.outputs:
+            value.metadata_props.clear()
     graph.metadata_props.clear()
     program.model.metadata_props.update(metadata)
     program.save(path, external_data=False)

@@ -78,13 +78,14 @@ class TranSalNet(nn.Module):
         ):
             self.decoder[f"TransEncoder{n}"] = Transformer(channels, *shape)
         for n in range(1, 8):
-            self.decoder[f"conv{n}"] = nn.Conv2d(*DECODER_WIDTHS[n - 1 : n + 1], 3, padding=1)  # type: ignore[call-arg, misc]
+            before, after = DECODER_WIDTHS[n - 1 : n + 1]
+            self.decoder[f"conv{n}"] = nn.Conv2d(before, after, 3, padding=1)
             if n < 7:
-                self.decoder[f"batchnorm{n}"] = nn.BatchNorm2d(DECODER_WIDTHS[n])
+                self.decoder[f"batchnorm{n}"] = nn.BatchNorm2d(after)
 
     def forward(self, image: Tensor) -> Tensor:
         """RGB on 0–1 [B, 3, 288, 384] → saliency on 0–1 [B, 1, 288, 384]."""
-        features = []  # the deepest first
+        features: list[Tensor] = []  # the deepest first
         for index, stage in enumerate(self.encoder["encoder"].children()):
             image = stage(image)
             if index in self.taps:

@@ -119,7 +119,7 @@ def batch_for(model, cloud, passes=2):
 
 
 def calibrated(model, cloud):
-    """In evaluation mode with real BatchNorm statistics, so that its score responds to its input."""
+    """In evaluation mode with real BatchNorm statistics, so that its score follows its input."""
     for module in model.modules():
         if hasattr(module, "running_mean"):
             module.momentum = 1.0

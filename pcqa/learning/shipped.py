@@ -25,11 +25,17 @@ COVERAGE_POWER = 2  # chosen, not fitted: half of a perfect cloud scores 2, "poo
 SMALLEST_SIDE = 2.0**-4  # below this, the ε of the features begins to rival a patch's variances
 
 
-def pointpca_plus(pair: Pair) -> Scorer:
+def pointpca_plus(pair: Pair, *, output: str = "score") -> Scorer:
     """The predicted MOS on 1–5, from one pass over the distorted cloud.
 
     Where the pair wants features, a second pass gives the original's, with the reference as A.
+    With `output="features"`, that is the only pass, and there is no score.
     """
+    if output not in ("score", "features"):
+        raise InputError(f"pointpca_plus.output is {output!r}. Choose score or features.")
+    if output == "features":
+        means, errors = mean_features(pair)
+        return lambda weighting: Result({}, {}, means[weighting], {"reference": errors})
     originals = mean_features(pair)[0] if pair.wants_features else {}
     merged = _large_enough(pair).merged()
     swapped, errors = mean_features(merged.swapped())

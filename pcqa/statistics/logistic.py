@@ -3,7 +3,7 @@
     f(x) = β₁ (½ − 1 / (1 + exp(β₂ (x − β₃)))) + β₄ x + β₅
 
 It is linear in β₁, β₄ and β₅, so only the steepness β₂ and the centre β₃ are searched: on a grid,
-then by least squares. The result depends on no starting guess, nor on the scores' unit or sign.
+then by the simplex method. The result depends on no starting guess, nor on the scores' unit or sign.
 The curve is kept monotone, or it would credit scores that rank the stimuli wrongly.
 """
 
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from scipy.optimize import least_squares, nnls
+from scipy.optimize import minimize, nnls
 from scipy.special import expit
 
 PARAMETERS = 5
@@ -35,7 +35,7 @@ class LogisticFit:
 
 
 def fit_logistic(scores: np.ndarray, mos: np.ndarray) -> LogisticFit:
-    """Fit finite, non-constant `scores` [S] to `mos` [S]."""
+    """Fit `scores` [S] to `mos` [S] by least squares. Both are finite, and neither is constant."""
     mean, deviation = float(scores.mean()), float(scores.std())
     standard = (scores - mean) / deviation
 
@@ -46,15 +46,16 @@ def fit_logistic(scores: np.ndarray, mos: np.ndarray) -> LogisticFit:
         weights = np.array([0, np.mean(standard * mos), mos.mean()])
         return LogisticFit(mean, deviation, (0, 0), weights, failure)
 
-    def residuals(shape: tuple[float, float]) -> np.ndarray:
-        return fit_at(shape)(scores) - mos
+    def unexplained(shape: tuple[float, float]) -> float:
+        return float(np.mean((fit_at(shape)(scores) - mos) ** 2) / mos.var())
 
     if len(scores) <= PARAMETERS:
         return line(f"{len(scores)} stimuli are too few for the logistic")
-    grid = product(STEEPNESS, np.quantile(standard, np.linspace(0, 1, 11)))
-    start = min(grid, key=lambda shape: np.square(residuals(shape)).sum())
-    bounds = (STEEPNESS[0], standard.min() - 2), (STEEPNESS[-1], standard.max() + 2)
-    search = least_squares(residuals, start, bounds=bounds, max_nfev=2000)
+    start = min(product(STEEPNESS, np.quantile(standard, np.linspace(0, 1, 11))), key=unexplained)
+    bounds = (STEEPNESS[0], STEEPNESS[-1]), (standard.min() - 2, standard.max() + 2)
+    simplex = np.array(start) + np.array([[0, 0], [0.3 * start[0], 0], [0, 0.3]])
+    options = {"initial_simplex": simplex, "xatol": 1e-5, "fatol": 1e-12, "maxfev": 2000}
+    search = minimize(unexplained, start, method="Nelder-Mead", bounds=bounds, options=options)
     if not search.success:
         return line("the logistic fit did not converge")
     return fit_at((search.x[0], search.x[1]))

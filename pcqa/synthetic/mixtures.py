@@ -10,7 +10,7 @@ from pcqa.geometry.nearest import nearest
 from pcqa.geometry.tree import build_tree
 from pcqa.synthetic import degradations as degrade
 
-POINTS = (110_000, 300_000)  # in a variant of a source
+POINTS = (110_000, 400_000)  # in a variant of a source
 KINDS = (
     "none",
     "octree",

@@ -12,7 +12,7 @@ from omegaconf import DictConfig
 
 from pcqa.errors import InputError
 from pcqa_cli.errors import USER_ERRORS, describe
-from pcqa_cli.jobs.job import Job
+from pcqa_cli.jobs.job import Job, is_first_process
 from pcqa_cli.jobs.planning import Method, plan_jobs
 from pcqa_cli.jobs.results import print_results
 from pcqa_cli.jobs.run_folder import run_once
@@ -66,6 +66,11 @@ def run_jobs(jobs: list[Job], method: Method) -> None:
             run_once(job, method.run)
         except InputError as error:
             failures.append(error)
-    print_results(jobs)
+    if len(jobs) > 1 and is_first_process():
+        from pcqa_cli.reports import print_report
+
+        print_report([job.folder for job in jobs])
+    elif jobs and is_first_process():
+        print_results(jobs[0].folder)
     if failures:
         raise failures[0]

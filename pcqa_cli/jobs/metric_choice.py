@@ -9,7 +9,7 @@ from omegaconf import DictConfig
 
 from pcqa.errors import InputError
 from pcqa.metrics.compare import find_metrics, require_peak
-from pcqa.metrics.options import Options, check_options, parse_options
+from pcqa.metrics.options import Options, check_options, option_defaults, parse_options
 from pcqa.metrics.pooling import Weighting
 from pcqa.metrics.registry import METRICS, Metric
 from pcqa.sequences.pooling import POOLINGS
@@ -58,13 +58,16 @@ def choose_metric(config: DictConfig) -> MetricChoice:
         raise InputError("Weighting needs saliency. Give its folder as saliency_maps=DIR.")
     if maps and not maps.is_dir():
         raise InputError(f"{maps}: no such folder. Set saliency_maps to the one with the maps.")
+    options = _options(config.options, metric)
+    if regressor and not tables and "output" in option_defaults(metric):  # spares its own score
+        options = {metric.name: {**options.get(metric.name, {}), "output": "features"}}
     return MetricChoice(
         name,
         metric,
         regressor,
         tables,
         find_metrics(config.together),
-        _options(config.options, metric),
+        options,
         _peak(config.peak),
         weighting,
         _one_of(config, "pooling", POOLINGS),

@@ -36,7 +36,7 @@ class RunProgress(ProgressBar):
             "Scoring", int(self.total_val_batches), leave=False, disable=not self.enabled
         )
 
-    def on_validation_batch_end(self, *_: Any) -> None:  # type: ignore[override]
+    def on_validation_batch_end(self, *_: Any) -> None:
         self.scoring.update()
 
     def on_validation_end(self, *_: Any) -> None:

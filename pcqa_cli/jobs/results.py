@@ -14,7 +14,7 @@ from pcqa.plots import figure_file
 from pcqa.statistics.correlation import agreement
 from pcqa.tables import write_csv
 from pcqa_cli import runs
-from pcqa_cli.jobs.job import Job, is_first_process
+from pcqa_cli.jobs.job import Job
 from pcqa_cli.output import print_table
 
 FIGURES = ("srcc", "plcc", "krcc", "rmse", "accuracy")
@@ -56,11 +56,10 @@ def write_results(
     return results
 
 
-def print_results(jobs: Sequence[Job]) -> None:
-    finished = [job.folder for job in jobs if (job.folder / runs.RESULTS).exists()]
-    if not finished or not is_first_process():
+def print_results(folder: Path) -> None:
+    if not (folder / runs.RESULTS).exists():
         return
-    results = runs.read_record(finished[0] / runs.RESULTS)
+    results = runs.read_record(folder / runs.RESULTS)
     rows = {results["name"]: results}
     rows |= {
         "  last epoch": results.get("last_epoch"),
@@ -73,7 +72,7 @@ def print_results(jobs: Sequence[Job]) -> None:
             if row
         ]
     )
-    print(*caveats(results), f"Results are in {finished[0]}", sep="\n")
+    print(*caveats(results), f"Results are in {folder}", sep="\n")
 
 
 def caveats(results: Mapping[str, Any]) -> list[str]:

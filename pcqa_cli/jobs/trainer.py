@@ -57,7 +57,7 @@ def make_trainer(
         logging.getLogger(name).setLevel(logging.WARNING)
     for message in EXPECTED_WARNINGS:
         warnings.filterwarnings("ignore", f".*{message}")
-    options: dict[str, Any] = {**config.trainer, **more}  # type: ignore[dict-item]
+    options: dict[str, Any] = {**config.trainer, **more}
     if options["precision"] == "auto":
         options["precision"] = "bf16-mixed" if _has_bf16(config) else "32-true"
     plugins: list[Any] = [SafeCheckpointIO()]

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -46,9 +47,9 @@ class Training:
         if "saliency_maps" in inputs:
             weights = config.saliency_weights and Path(config.saliency_weights).expanduser()
             self.saliency = load_saliency(config.saliency, weights)
-        self.identity = {"saliency": self.saliency and self.saliency.name}
+        self.identity: Mapping[str, Any] = {"saliency": self.saliency and self.saliency.name}
         size: Any = OmegaConf.to_container(config.size, resolve=True)
-        self.preparation = Preparation.from_dict(size | self.identity | {"inputs": inputs})
+        self.preparation = Preparation.from_dict({**size, **self.identity, "inputs": inputs})
 
     def run(self, job: Job) -> None:
         split = job.split

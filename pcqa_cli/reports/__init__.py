@@ -11,6 +11,7 @@ from pcqa_cli.reports.published import published_table
 from pcqa_cli.reports.summary import fold_table, summary_table
 from pcqa_cli.reports.table import print_tables
 from pcqa_cli.reports.variants import read_variants
+from pcqa_cli.reports.weightings import weighting_table
 
 TABLES = {
     "folds": fold_table,
@@ -19,6 +20,7 @@ TABLES = {
     "cross_dataset": cross_dataset_table,
     "ablations": ablation_table,
     "subsets": subset_table,
+    "weightings": weighting_table,
     "associations": association_table,
     "association_groups": association_group_table,
     "published": published_table,

@@ -6,7 +6,8 @@ the last, the widest, is multiplied out again.
 
 With z a layer's linear output, y = scale · z + shift its BatchNorm, and R rows in all,
 
-    ∂β = Σ ∂y        ∂γ = Σ ∂y · (z − μ) / σ        ∂z = scale · (∂y − ∂β / R − ∂γ / R · (z − μ) / σ)
+    ∂β = Σ ∂y        ∂γ = Σ ∂y · (z − μ) / σ
+    ∂z = scale · (∂y − ∂β / R − ∂γ / R · (z − μ) / σ)
 """
 
 from collections.abc import Sequence
@@ -84,10 +85,12 @@ class GroupPasses:
     def backward(self, gradient: Tensor) -> list[Tensor]:
         """The gradients of `per_point`, `per_centre`, the weights, the γs and the βs."""
         pooled = gradient * (self._activate(self.last, self.maxima) > 0)  # ∂y, where it is not zero
-        sums, pending = [self._sums(pooled, self.maxima)], {}
+        sums = [self._sums(pooled, self.maxima)]
+        pending: dict[int, Tensor] = {}  # each chunk's ∂y, from the layer above
         d_point, d_centre = torch.zeros_like(self.per_point), torch.empty_like(self.per_centre)
         d_weights = [torch.zeros_like(weight, dtype=d_point.dtype) for weight in self.weights]
-        d_gammas, d_betas = [], []
+        d_gammas: list[Tensor] = []
+        d_betas: list[Tensor] = []
         for layer in range(self.last, -1, -1):
             stats, rows = self.stats[layer], self.groups.numel()
             d_beta, product = torch.stack(sums).sum(dim=0)

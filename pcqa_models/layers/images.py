@@ -26,7 +26,7 @@ class ImageEncoders(nn.Module):
             for _ in range(1 if share else len(maps))
         ]
         self.backbones = nn.ModuleList(backbones).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.first_stage_channels, self.channels = backbones[0].feature_info.channels()  # type: ignore[union-attr, operator]
+        self.first_stage_channels, self.channels = backbones[0].feature_info.channels()
         for name, values in (("mean", IMAGENET_DEFAULT_MEAN), ("deviation", IMAGENET_DEFAULT_STD)):
             self.register_buffer(name, 255 * torch.tensor(values), persistent=False)
 

@@ -80,7 +80,7 @@ class M3Unity(nn.Module):
 
     def encode(self, sample: Mapping[str, Tensor]) -> dict[str, Tensor]:
         """Each stream's tokens [B, 6, D], one per view or patch (eq. 3.8–3.11)."""
-        tokens = {}
+        tokens: dict[str, Tensor] = {}
         if self.streams_2d:
             features, _ = self.image_encoders(sample)
             tokens |= self.image_projection(_summed(features, self.streams_2d))

@@ -451,9 +451,11 @@ def test_one_preset_gives_both_tables_from_one_pass(tmp_path, work, cli, capsys)
     assert len(cells) == 13 * 3 * 2
 
     capsys.readouterr()
-    status, output, _ = cli("report", tmp_path / "runs", "--tables", "summary", "--json")
-    rows = json.loads(output)["summary"]
+    status, output, _ = cli("report", tmp_path / "runs", "--tables", "weightings", "--json")
+    rows = json.loads(output)["weightings"]
     assert status == 0 and len({row["variant"] for row in rows}) == 78
+    page = cli("report", tmp_path / "runs", "--tables", "weightings")[1]
+    assert (page.count(" pooling:"), page.count("NSW SRCC"), page.count("\npcqm")) == (2, 2, 2)
     assert all(row[figure] is not None for row in rows for figure in ("srcc", "plcc", "rmse"))
 
 

@@ -165,17 +165,8 @@ def test_visam_needs_transalnet_weights_unless_told_otherwise(tiny, tmp_path, ca
 def test_sjtu_fold_3_trains_on_336_stimuli_and_tests_loot(shared, tmp_path):
     labels = shutil.copy(shared / "labels" / "sjtu-pcqa" / "Final_MOS.mat", tmp_path)
     pcqa.write(tmp_path / "stand_in.ply", random_shape(0, 32))
-    for content in [
-        "redandblack",
-        "ULB Unicorn",
-        "loot",
-        "soldier",
-        "Romanoillamp",
-        "longdress",
-        "statue",
-        "shiva",
-        "hhi",
-    ]:
+    contents = "redandblack,ULB Unicorn,loot,soldier,Romanoillamp,longdress,statue,shiva,hhi"
+    for content in contents.split(","):
         (tmp_path / "distortion" / content).mkdir(parents=True)
         for index in range(42):
             shutil.copy(

@@ -135,7 +135,9 @@ def test_each_codecs_rates_of_phil_come_in_order(shared, tmp_path):
     # G-PCC comes as two series: lossy geometry, and lossless geometry with lossy colour.
     for series in ("G_03 G_02 G_01", "G_06 G_04", "V_29 V_25 V_21", "N_36 N_34"):
         pairs = (Pair(phil, read(f"codec-ladder-phil/phil_{name}.zip")) for name in series.split())
-        assert falls([pointpca_plus(pair)(Weighting.NONE).scores["pointpca_plus"] for pair in pairs])
+        assert falls(
+            [pointpca_plus(pair)(Weighting.NONE).scores["pointpca_plus"] for pair in pairs]
+        )
 
 
 def test_scoring_imports_neither_scikit_learn_nor_pandas():
