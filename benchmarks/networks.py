@@ -168,7 +168,9 @@ def main(*, cloud: Path, only: str = "", output_format: Output = TABLE) -> None:
             cases[f"step, {name}, batch 4, GPU"] = training_step, cloud, name, 4, "cuda", True
     chosen = [name for name in cases if only in name]
     rows = [{"case": name} | alone(*cases[name]) for name in track(chosen, "Timing")]
-    note = f"{describe_hardware()}, torch {machine['torch']}; GPU: {machine['gpu']}; bf16: {machine['bf16']}"
+    note = "; ".join(
+        [describe_hardware(), *(f"{k}: {machine[k]}" for k in ("torch", "gpu", "bf16"))]
+    )
     output_format.show({"hardware": note, "rows": rows}, rows, note)
 
 

@@ -64,13 +64,15 @@ def split_across(train: Catalogue, test: Catalogue, *, validation: bool = False)
     return Split(rest, held, test.stimuli)
 
 
-def shared_contents(train: Catalogue, test: Catalogue) -> tuple[str, ...]:
-    """The test contents that the training dataset also has, under any spelling."""
-    keys = {content_key(content) for content in _contents(train.stimuli)}
-    names = {train.name, test.name}
+def shared_contents(
+    train: str, learned: Iterable[str], test: str, tested: Iterable[Stimulus]
+) -> tuple[str, ...]:
+    """The tested contents that were also `learned`, under any spelling. Datasets go by name."""
+    keys = {content_key(content) for content in learned}
+    names = {train, test}
     if len(names) == 2 and names != {"wpc", "wpc2"} and "custom" not in names:
         keys &= _BORROWED
-    return tuple(content for content in _contents(test.stimuli) if content_key(content) in keys)
+    return tuple(content for content in _contents(tested) if content_key(content) in keys)
 
 
 def subset(catalogue: Catalogue, which: Literal["all", "human", "object"]) -> Catalogue:
@@ -102,7 +104,7 @@ def subset(catalogue: Catalogue, which: Literal["all", "human", "object"]) -> Ca
 Stimuli = tuple[Stimulus, ...]
 
 
-def _contents(stimuli: Stimuli) -> list[str]:
+def _contents(stimuli: Iterable[Stimulus]) -> list[str]:
     return sorted({stimulus.content for stimulus in stimuli})
 
 

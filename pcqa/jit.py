@@ -6,6 +6,7 @@ depend on the input alone, so the thread count never changes a result.
 """
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +17,7 @@ import numba
 import numpy as np
 import platformdirs
 import xxhash
+from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -39,6 +41,23 @@ def _cache_folder() -> str:
 
 
 _CACHE_FOLDER = _cache_folder()
+
+
+class _CompileNotice(event.Listener):
+    """Explains the wait, once. Loading a cached kernel raises no such event."""
+
+    given = False
+
+    def on_start(self, compiling: event.Event) -> None:
+        if not self.given and compiling.data["dispatcher"].__module__.startswith("pcqa."):
+            self.given = True
+            print("Compiling for this machine; later runs start at once.", file=sys.stderr)
+
+    def on_end(self, compiling: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
 
 
 def kernel_with(**options: Any) -> Callable[[F], F]:

@@ -101,12 +101,9 @@ class TranSalNet(nn.Module):
 
 
 class TorchSaliencyNetwork:
-    """The variant that the file holds, frozen, from array to array."""
+    """A frozen network, from array to array."""
 
-    def __init__(self, path: Path) -> None:
-        weights = load_tensors(path)
-        network = TranSalNet(dense=any("denselayer" in str(key) for key in weights))
-        load_weights(network, weights, path)
+    def __init__(self, network: nn.Module) -> None:
         self.device = "cuda" if torch.cuda.is_available() else "cpu"
         self.network = network.eval().requires_grad_(False).to(self.device)
 
@@ -115,4 +112,10 @@ class TorchSaliencyNetwork:
 
 
 def load_transalnet(path: Path) -> TranSalNetSaliency:
-    return TranSalNetSaliency(f"transalnet-{content_digest(path)[:16]}", TorchSaliencyNetwork(path))
+    """The variant that the file holds."""
+    weights = load_tensors(path)
+    network = TranSalNet(dense=any("denselayer" in str(key) for key in weights))
+    load_weights(network, weights, path)
+    return TranSalNetSaliency(
+        f"transalnet-{content_digest(path)[:16]}", TorchSaliencyNetwork(network)
+    )

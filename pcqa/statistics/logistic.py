@@ -3,8 +3,8 @@
     f(x) = β₁ (½ − 1 / (1 + exp(β₂ (x − β₃)))) + β₄ x + β₅
 
 It is linear in β₁, β₄ and β₅, so only the steepness β₂ and the centre β₃ are searched: on a grid,
-then by the simplex method. The result depends on no starting guess, nor on the scores' unit or sign.
-The curve is kept monotone, or it would credit scores that rank the stimuli wrongly.
+then by the simplex method. The result depends on no starting guess, nor on the scores' unit or
+sign. The curve is kept monotone, or it would credit scores that rank the stimuli wrongly.
 """
 
 from dataclasses import dataclass

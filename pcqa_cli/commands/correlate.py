@@ -47,7 +47,6 @@ def correlate(
     import numpy as np
 
     from datamodules.names import spelling_key
-    from pcqa.files import require_new
     from pcqa.statistics import significance
     from pcqa.statistics.krasula import judge_pairs
     from pcqa.statistics.stimulus_table import StimulusTable, join
@@ -57,7 +56,9 @@ def correlate(
     if pad_votes and not votes:
         raise InputError("--pad-votes needs --votes.")
     if plot:
-        require_new(plot)
+        from pcqa.plots import require_plot_path
+
+        require_plot_path(plot)
 
     notes = []
     scored = rated = StimulusTable.read(table, "name" if mos or votes else "mos")

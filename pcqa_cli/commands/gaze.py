@@ -140,10 +140,11 @@ def compare(
     """
     from pcqa.attention.plots import plot_similarity
     from pcqa.attention.similarity import compare_sequences
-    from pcqa.files import require_new
 
     if plot:
-        require_new(plot)
+        from pcqa.plots import require_plot_path
+
+        require_plot_path(plot)
     table = compare_sequences(frames, first, second, scale)
     if plot:
         plot_similarity(plot, table)

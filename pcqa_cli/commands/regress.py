@@ -124,7 +124,9 @@ def importance(
     from pcqa.learning.importance import permutation_importances, plot_importances
 
     if plot:
-        require_new(plot)
+        from pcqa.plots import require_plot_path
+
+        require_plot_path(plot)
     (data,) = _read([features], mos)
     table = permutation_importances(data, regressor, seed, repeats, by_distortion=by_distortion)
     if plot:

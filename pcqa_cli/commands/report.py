@@ -17,8 +17,8 @@ def report(
 
     Args:
         folders: Where the runs are, at any depth.
-        tables: Only these of folds, summary, distortions, cross_dataset, ablations, subsets, weightings,
-            associations, association_groups and published.
+        tables: Only these of folds, summary, distortions, cross_dataset, ablations, subsets,
+            weightings, associations, association_groups and published.
         html: Also write a self-contained page with plots to this file.
         latex: Also write the tables as LaTeX to this file.
     """

@@ -1,7 +1,7 @@
 """Testing a metric on the networks' folds, with its regressor fitted to each where it has one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -111,10 +111,8 @@ class Baseline:
         model = make_regressor(regressor, job.config.seed)
         model.fit(train, [stimulus.mos for stimulus in job.split.train])
         scores = rescale(model.predict(test), job.catalogue.scale, job.test_catalogue.scale)
-        seen = shared_contents(
-            replace(job.catalogue, stimuli=job.split.train),
-            replace(job.test_catalogue, stimuli=job.split.test),
-        )
+        learned = [stimulus.content for stimulus in job.split.train]
+        seen = shared_contents(job.catalogue.name, learned, job.test_catalogue.name, job.split.test)
         extra = {
             "higher_is_better": True,
             "regressor": regressor,
@@ -162,10 +160,8 @@ def _seen_by_shipped_model(name: str, catalogue: Catalogue) -> set[str]:
     """The contents that it was fitted to. A dataset with no others cannot test it."""
     seen: set[str] = set()
     for dataset in SHIPPED_WITH.get(name, ()):
-        learned = (replace(catalogue.stimuli[0], content=c) for c in PUBLIC[dataset].contents)
-        seen.update(
-            shared_contents(replace(catalogue, name=dataset, stimuli=(*learned,)), catalogue)
-        )
+        learned = PUBLIC[dataset].contents
+        seen.update(shared_contents(dataset, learned, catalogue.name, catalogue.stimuli))
     if seen == {stimulus.content for stimulus in catalogue.stimuli}:
         raise InputError(
             f"The {name} model that ships was fitted to the contents of {catalogue.name}, so they "

@@ -1,7 +1,7 @@
 """Testing a trained network."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -85,9 +85,7 @@ def finish(
         ranks = rankdata([-p.outputs["associations"] for p in predictions], axis=1)
         names: Any = model.network.associations
         details |= {f"rank_{name}": column for name, column in zip(names, ranks.T, strict=True)}
-    tested = replace(job.test_catalogue, stimuli=stimuli)
-    learned = tuple(replace(stimuli[0], content=content) for content in card.contents)
-    seen = shared_contents(replace(tested, name=card.dataset, stimuli=learned), tested)
+    seen = shared_contents(card.dataset, card.contents, job.test_catalogue.name, stimuli)
     extra = {
         "accuracy": _accuracy(job, model, predictions),
         "training_labels": card.labels,

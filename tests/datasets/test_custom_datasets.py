@@ -182,7 +182,8 @@ def test_what_is_missing_comes_with_the_download_address(sjtu):
 def test_a_custom_dataset_shares_contents_across_spellings(sjtu, tmp_path):
     table = "name,mos,content\na,1,Longdress_vox10_1300\nb,2,chair"
     custom = load_catalogue("custom", lay_out(tmp_path / "mine", "a.ply b.ply", table))
-    assert shared_contents(custom, load_catalogue("sjtu", sjtu)) == ("longdress",)
+    learned, tested = [s.content for s in custom.stimuli], load_catalogue("sjtu", sjtu).stimuli
+    assert shared_contents("custom", learned, "sjtu", tested) == ("longdress",)
 
 
 def test_partial_labels_must_be_asked_for(tmp_path):

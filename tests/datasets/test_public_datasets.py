@@ -25,6 +25,10 @@ LABELS = {
 }
 
 
+def shared_by(train, test):
+    return shared_contents(train.name, [s.content for s in train.stimuli], test.name, test.stimuli)
+
+
 def stand_ins(name, folder):
     """The dataset's file names, from its tables by other means than the loader's."""
     match name:
@@ -206,11 +210,11 @@ def test_other_label_files_lose_their_hidden_references(catalogues, roots, name,
     ],
 )
 def test_shared_contents(catalogues, train, test, expected):
-    assert list(shared_contents(catalogues[train], catalogues[test])) == expected
+    assert list(shared_by(catalogues[train], catalogues[test])) == expected
 
 
 def test_wpc2_is_made_of_wpc_contents(catalogues):
-    assert len(shared_contents(catalogues["wpc"], catalogues["wpc2"])) == 16
+    assert len(shared_by(catalogues["wpc"], catalogues["wpc2"])) == 16
 
 
 @pytest.mark.parametrize(("name", "humans"), [("sjtu", 210), ("mjpccd", 107), ("lspcqa", 580)])

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import onnx
 import pytest
@@ -7,10 +9,12 @@ import pcqa
 from pcqa.preparation.prepared import prepare
 from pcqa.preparation.samples import fixed_sample, stack
 from pcqa.saliency.spectral import SpectralSaliency
+from pcqa.saliency.transalnet import TranSalNetSaliency
 from pcqa.scoring.onnx_predictor import OnnxPredictor
 from pcqa.synthetic.shapes import random_shape
 from pcqa_models import export as onnx_export
 from pcqa_models.predictor import TorchPredictor
+from pcqa_models.transalnet import TorchSaliencyNetwork
 from tests.training import REPOSITORY, calibrated, untrained
 
 SHAPE = random_shape(5, 64)
@@ -53,3 +57,23 @@ def test_an_export_that_differs_from_pytorch_is_not_written(tmp_path):
     with pytest.raises(pcqa.InputError, match="differs from PyTorch"):
         onnx_export.export(model, None, tmp_path / "model.onnx")
     assert not list(tmp_path.iterdir())
+
+
+def test_an_exported_transalnet_must_be_the_models_own(tmp_path):
+    class Redness(torch.nn.Module):
+        def forward(self, image):
+            return image[:, :1]
+
+    network = TorchSaliencyNetwork(Redness())
+    saliency, path = TranSalNetSaliency("transalnet-1", network), tmp_path / "model.onnx"
+    model = calibrated(untrained("model=visam", "ablation=no_depth_normal"), SHAPE)
+    model.card = replace(
+        model.card, preparation=replace(model.card.preparation, saliency=saliency.name)
+    )
+    onnx_export.export(model, saliency, path)
+
+    expected = pcqa.score(SHAPE, TorchPredictor(model, saliency, "torch", "cpu")).score
+    assert pcqa.score(SHAPE, path).score == pytest.approx(expected, abs=1e-4)
+    (tmp_path / "model.transalnet.onnx").unlink()
+    with pytest.raises(pcqa.InputError, match=r"model\.transalnet\.onnx: must be the transalnet-1"):
+        pcqa.score(SHAPE, path)
