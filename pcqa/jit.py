@@ -5,19 +5,15 @@ Numba's own thread pool, this balances uneven work, survives a fork and compiles
 depend on the input alone, so the thread count never changes a result.
 """
 
-import os
-import sys
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-import platformdirs
-import xxhash
-from numba.core import event
+
+from pcqa.kernel_cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
@@ -31,46 +27,14 @@ unsigned = cast(Callable[[Any], int], np.uint64)
 _pool_thread = threading.local()
 
 
-def _cache_folder() -> str:
-    # Numba notices a change in a kernel's own file only. Kernels that are called from other files
-    # therefore live in geometry/, whose source names the folder.
-    sources = [Path(__file__), *sorted(Path(__file__).with_name("geometry").glob("*.py"))]
-    digest = xxhash.xxh3_64_hexdigest(b"".join(path.read_bytes() for path in sources))
-    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_path("pcqa") / "kernels"
-    return str(Path(root) / digest)
-
-
-_CACHE_FOLDER = _cache_folder()
-
-
-class _CompileNotice(event.Listener):
-    """Explains the wait, once. Loading a cached kernel raises no such event."""
-
-    given = False
-
-    def on_start(self, compiling: event.Event) -> None:
-        if not self.given and compiling.data["dispatcher"].__module__.startswith("pcqa."):
-            self.given = True
-            print("Compiling for this machine; later runs start at once.", file=sys.stderr)
-
-    def on_end(self, compiling: event.Event) -> None:
-        pass
-
-
-event.register("numba:compile", _CompileNotice())
-
-
 def kernel_with(**options: Any) -> Callable[[F], F]:
     """`kernel`, with further `numba.njit` options such as `fastmath`."""
 
     def decorate(function: F) -> F:
-        config: Any = numba.config
-        theirs, config.CACHE_DIR = config.CACHE_DIR, _CACHE_FOLDER  # read once, on decoration
-        try:
-            njit = numba.njit(cache=True, nogil=True, error_model="numpy", **options)
-            return cast(F, njit(function))
-        finally:
-            config.CACHE_DIR = theirs
+        dispatcher: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        if not getattr(numba.config, "DISABLE_JIT", False):
+            dispatcher._cache = KernelCache(function)  # as `cache=True` does, with our class
+        return cast(F, dispatcher)
 
     return decorate
 

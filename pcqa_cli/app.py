@@ -1,5 +1,6 @@
 """The `pcqa` command."""
 
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -58,4 +59,6 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # spares the exit a walk through Numba's many objects
+    sys.exit(status)

@@ -6,20 +6,22 @@ and whole runs of them are skipped by their bounding box.
 
 import numpy as np
 
-from pcqa.geometry.candidates import measure, pick_within
+from pcqa.geometry.candidates import measure
 from pcqa.geometry.tree import box_distance, fit_box
 from pcqa.jit import inlined, kernel, unsigned
 
 RUN = 256  # points under one box
+SLACK = 1.001  # covers float32 rounding of the distances that a box stands for
+BALL_RUN = 32  # a ball is a small part of a small cloud, so its boxes are finer
 
 
 @kernel
-def run_boxes(xyz: np.ndarray) -> np.ndarray:
-    """The lowest and highest corner [⌈N / RUN⌉, 6] of each run of points."""
+def run_boxes(xyz: np.ndarray, length: int = RUN) -> np.ndarray:
+    """The lowest and highest corner [⌈N / length⌉, 6] of each run of points."""
     count = xyz.shape[1]
-    boxes = np.empty((-(-count // RUN), 6))
+    boxes = np.empty((-(-count // length), 6))
     for run in range(len(boxes)):
-        fit_box(xyz, run * RUN, min(run * RUN + RUN, count), boxes, run)
+        fit_box(xyz, run * length, min(run * length + length, count), boxes, run)
     return boxes
 
 
@@ -30,7 +32,7 @@ def farthest_points(xyz: np.ndarray, count: int, first: int) -> np.ndarray:
     Ties go to the lowest index. Every prefix of the result is itself a farthest-point sample.
     """
     size = xyz.shape[1]
-    boxes = run_boxes(xyz)
+    boxes = run_boxes(xyz, RUN)
     gaps = np.full(size, np.inf, np.float32)  # squared distance to the sample; −1 once in it
     # Non-negative floats order as their bits do, and an integer maximum vectorises.
     gap_bits = gaps.view(np.int32)
@@ -42,10 +44,9 @@ def farthest_points(xyz: np.ndarray, count: int, first: int) -> np.ndarray:
         x, y, z = xyz[0, first], xyz[1, first], xyz[2, first]
         best = 0
         for run in range(len(boxes)):
-            # The slack covers float32 rounding of the distances that the box stands for.
             if (
                 run == first // RUN
-                or box_distance(boxes, run, (x, y, z), (x, y, z)) < 1.001 * widest[run]
+                or box_distance(boxes, run, (x, y, z), (x, y, z)) < SLACK * widest[run]
             ):
                 start, stop = unsigned(run * RUN), unsigned(min(run * RUN + RUN, size))
                 for i in range(start, stop):
@@ -67,16 +68,25 @@ def farthest_points(xyz: np.ndarray, count: int, first: int) -> np.ndarray:
 def ball_query(xyz: np.ndarray, centres: int, radii: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Groups around each of the first `centres` points, for increasing `radii`.
 
-    Returns indices [centres, Σ sizes], each radius's group after the last. A group is spread evenly
+    Returns int16 indices [centres, Σ sizes], each radius's group after the last. A group is spread evenly
     over the points within its radius, and repeats them if they are too few.
     """
     count = xyz.shape[1]
-    groups = np.empty((centres, sizes.sum()), np.int32)
+    boxes, reach = run_boxes(xyz, BALL_RUN), np.float32(radii[-1] ** 2)
+    groups = np.empty((centres, sizes.sum()), np.int16)
     squared = np.empty(count, np.float32)
-    ball = np.empty(count + 1, np.uint32)
+    ball, near_runs = np.empty(count + 1, np.uint32), np.empty(len(boxes) + 1, np.int64)
     for centre in range(centres):
-        measure(xyz, count, xyz[0, centre], xyz[1, centre], xyz[2, centre], squared)
-        found = pick_within(squared, count, np.float32(radii[-1] ** 2), ball)
+        point = x, y, z = xyz[0, centre], xyz[1, centre], xyz[2, centre]
+        runs = found = 0
+        for run in range(len(boxes)):
+            near_runs[unsigned(runs)] = run * BALL_RUN
+            runs += box_distance(boxes, run, point, point) <= SLACK * reach
+        measure(xyz, count, x, y, z, squared)
+        for start in near_runs[:runs]:
+            for i in range(unsigned(start), unsigned(min(start + BALL_RUN, count))):
+                ball[unsigned(found)] = i
+                found += squared[i] <= reach
         end = groups.shape[1]
         for scale in range(len(radii) - 1, -1, -1):
             if scale < len(radii) - 1:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcqa.geometry.sampling import RUN
-from pcqa.jit import inlined, kernel, unsigned
+from pcqa.jit import inlined, kernel, signed, unsigned
 
 VIEW_NAMES = ("+z", "-x", "-z", "+x", "+y", "-y")  # where the camera stands
 VIEWS = len(VIEW_NAMES)
@@ -110,25 +110,33 @@ def _z_buffer(
     spill = point_size - 1
     top, left = window.top - spill, window.left - spill
     height, width = window.height + spill, window.width + spill
-    keys = np.full((height, width), EMPTY)
+    outside = height * width  # a spare pixel, for the points that miss the window
+    keys = np.full(outside + 1, EMPTY)
+    pixels, distances = np.empty(RUN, np.uint32), np.empty(RUN, np.int32)
     for run in range(len(boxes)):
         if _misses(boxes, run, down, top, height) or _misses(boxes, run, right, left, width):
             continue
-        for i in range(unsigned(run * RUN), unsigned(min(run * RUN + RUN, xyz.shape[1]))):
-            row = unsigned(int(xyz[down.axis, i] * down.scale + down.offset) - top)
-            column = unsigned(int(xyz[right.axis, i] * right.scale + right.offset) - left)
-            if row < unsigned(height) and column < unsigned(width):
-                distance = int((xyz[depth.axis, i] * depth.scale + depth.offset) * DEPTH_STEPS)
-                keys[row, column] = min(keys[row, column], distance << 32 | np.int64(i))
+        first = run * RUN
+        ys, xs, zs = xyz[down.axis, first:], xyz[right.axis, first:], xyz[depth.axis, first:]
+        count = min(RUN, len(xs))
+        for i in range(count):  # apart from the next loop, so that it vectorises
+            row = np.int32(ys[i] * down.scale + down.offset) - top
+            column = np.int32(xs[i] * right.scale + right.offset) - left
+            inside = (row >= 0) & (row < height) & (column >= 0) & (column < width)
+            pixels[i] = row * width + column if inside else outside
+            distances[i] = np.int32((zs[i] * depth.scale + depth.offset) * DEPTH_STEPS)
+        for i in range(count):
+            keys[pixels[i]] = min(keys[pixels[i]], signed(distances[i]) << 32 | first + i)
+    image = keys[:outside].reshape(height, width)
 
     visible = np.empty((window.height, window.width), np.int32)
     tall, wide = np.empty(width, np.int64), np.empty(window.width, np.int64)
     for y in range(window.height):
         for x in range(width):
-            tall[x] = keys[y, x]
+            tall[x] = image[y, x]
         for step in range(1, point_size):
             for x in range(width):
-                tall[x] = min(tall[x], keys[y + step, x])
+                tall[x] = min(tall[x], image[y + step, x])
         for x in range(window.width):
             wide[x] = tall[x]
         for step in range(1, point_size):

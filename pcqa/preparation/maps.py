@@ -22,10 +22,11 @@ def paint(visible: np.ndarray, values: np.ndarray, background: int) -> np.ndarra
     for y in range(height):
         for x in range(width):
             point = visible[y, x]
-            for channel in range(3):
-                image[y, x, channel] = (
-                    background if point == BACKGROUND else values[unsigned(point), channel]
-                )
+            red = green = blue = background
+            if point != BACKGROUND:
+                row = unsigned(point)
+                red, green, blue = values[row, 0], values[row, 1], values[row, 2]
+            image[y, x, 0], image[y, x, 1], image[y, x, 2] = red, green, blue
     return image
 
 

@@ -10,7 +10,7 @@ points         float32 [P, N, 3]   centred, of unit radius; each level's centres
 colors         uint8 [P, N, 3]
 normals        uint8 [P, N, 3]     as in the maps
 log_radius     float32 [P]         log(patch radius / cloud radius), which carries density
-groups_l       int32 [P, S, K]     level l's `ball_query`, into the previous level's points
+groups_l       int16 [P, S, K]     level l's `ball_query`, into the previous level's points
 """
 
 from collections.abc import Iterator, Sequence
@@ -82,11 +82,13 @@ def _patch(prepared: PreparedCloud, number: int) -> Sample:
     radius = np.sqrt(squared.max())
     xyz /= radius
 
-    # With the farthest-point sample moved to the front, every level's centres are a prefix.
+    # Each level's centres are a prefix of one farthest-point sample. Sorting by the deepest level
+    # that a point reaches brings them to the front, and otherwise keeps the tree's order.
     centres = farthest_points(xyz, settings.patches.levels[0].centres, squared.argmin())
-    others = np.ones(len(indices), bool)
-    others[centres] = False
-    order = np.concatenate([centres, np.flatnonzero(others)])
+    depths = np.zeros(len(indices), np.int8)
+    for level in settings.patches.levels:
+        depths[centres[: level.centres]] += 1
+    order = np.argsort(-depths, kind="stable")
     xyz, indices = xyz.take(order, axis=1), indices[order]
 
     patch = {"points": xyz.T, "log_radius": np.log(radius / arrays["radius"][0], dtype=np.float32)}

@@ -7,6 +7,7 @@ from typing import Any, Self
 from pcqa.errors import InputError
 
 MAX_SIDE = 4096
+MAX_PATCH = 1 << 15  # groups are int16
 VIEW_INPUTS = frozenset({"texture_maps", "depth_maps", "normal_maps", "saliency_maps"})
 COLOR_INPUTS = frozenset({"texture_maps", "saliency_maps", "colors"})
 NORMAL_INPUTS = frozenset({"normal_maps", "normals"})
@@ -49,6 +50,8 @@ class PatchSettings:
     levels: tuple[GroupSettings, ...]
 
     def __post_init__(self) -> None:
+        if self.points > MAX_PATCH:
+            raise InputError(f"A patch holds at most {MAX_PATCH:,} points, not {self.points:,}.")
         counts = [self.points, *(level.centres for level in self.levels)]
         if not self.levels or counts != sorted(counts, reverse=True) or counts[-1] < 1:
             raise InputError(f"{self}: each level needs from 1 to as many centres as the last.")
