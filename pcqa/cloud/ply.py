@@ -23,7 +23,11 @@ from pcqa.errors import InputError
 
 
 def read_ply(path: Path) -> PointCloud:
-    """The file's vertices. Text is rounded to each property's declared type."""
+    return cloud_from(read_properties(path), path)
+
+
+def read_properties(path: Path) -> dict[str, np.ndarray]:
+    """The vertices' columns [N] by lower-case name. Text is rounded to its declared type."""
     header = read_header(path)
     vertex = next((element for element in header.elements if element.name == "vertex"), None)
     if vertex is None:
@@ -34,7 +38,7 @@ def read_ply(path: Path) -> PointCloud:
         with library_errors(path, "valid PLY"):
             rows = plyfile.PlyData.read(path, mmap=False)["vertex"].data
         scalars = [name for name in rows.dtype.names if not rows.dtype[name].hasobject]
-        return cloud_from({name.lower(): rows[name] for name in scalars}, path)
+        return {name.lower(): rows[name] for name in scalars}
 
     dtype = np.dtype([(name, header.byte_order + type_) for name, type_ in vertex.scalars.items()])
     # A row beyond the last one promised shows that the header does not describe the data.
@@ -46,7 +50,7 @@ def read_ply(path: Path) -> PointCloud:
     require_held(len(rows), vertex.count, "points", path)
     if len(rows) > vertex.count:
         raise damaged(path, f"holds more data than the {vertex.count:,} points in its header")
-    return cloud_from(rows, path)
+    return {name: rows[name] for name in vertex.scalars}
 
 
 def write_ply(path: Path, cloud: PointCloud) -> None:

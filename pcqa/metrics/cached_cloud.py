@@ -68,14 +68,18 @@ class CachedCloud(PointCloud):
             return self.normals
         from pcqa.geometry.normals import estimate_normals
 
-        self.require_points(3, "estimating normals")
+        self.require_points(neighbours, "estimating normals")
         return estimate_normals(self.points, self.tree(), neighbours, orient=orient)
 
     def require_points(self, count: int, purpose: str) -> None:
-        if len(self) < count:
+        """Refuse fewer than `count` distinct positions: copies make no neighbourhood."""
+        if len(np.unique(self.points[: 4 * count], axis=0)) >= count:  # spares most clouds a sort
+            return
+        distinct = len(position_runs(self)[1]) - 1
+        if distinct < count:
             raise InputError(
-                f"{self.name}: has {len(self):,} distinct points, but {purpose} needs at least "
-                f"{count}. Use a denser cloud or another metric."
+                f"{self.name}: has {distinct:,} distinct point{'s' * (distinct != 1)}, but "
+                f"{purpose} needs at least {count}. Use a denser cloud or another metric."
             )
 
     def _checked(self, saliency: np.ndarray) -> np.ndarray:

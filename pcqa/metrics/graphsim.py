@@ -36,7 +36,8 @@ class Graph(NamedTuple):
 def graphsim(pair: Pair, *, seed: int = 0, keypoints: CloudLike | None = None) -> Scorer:
     """Keypoints are drawn with `seed`, unless `keypoints` gives their positions and colours."""
     reference = pair.reference
-    reference.require_points(GRAPH_SIZE, "graphsim")
+    for cloud in (reference, pair.distorted):
+        cloud.require_points(GRAPH_SIZE, "graphsim")
     require_representative_size(reference, reference.longest_side, "graphsim")
     low, high = reference.bounds
     tenth = float((high - low).min()) / 10

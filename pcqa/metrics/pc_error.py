@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pcqa.errors import InputError
 from pcqa.geometry.nearest import nearest
 from pcqa.metrics.cached_cloud import CachedCloud
 from pcqa.metrics.color import ycocg_r
@@ -120,6 +121,11 @@ def spacing_range(cloud: CachedCloud) -> tuple[float, float]:
     """The least and the greatest distance from a point to its nearest neighbour in the cloud."""
     cloud.require_points(2, "finding a peak from the point spacing")
     squared = nearest(cloud.tree(), cloud.tree(), 2).squared[:, 1]
+    if not squared.any():
+        raise InputError(
+            f"{cloud.name}: each of its points has a copy, so their spacing gives no peak. Give a "
+            "peak, or merge the duplicates."
+        )
     return float(np.sqrt(squared.min())), float(np.sqrt(squared.max()))
 
 

@@ -100,11 +100,12 @@ def pc_error(
 
 def _reflectance(cloud: "CachedCloud") -> "np.ndarray":
     import numpy as np
-    import plyfile
+
+    from pcqa.cloud.ply import read_properties
 
     if Path(cloud.name).suffix.lower() == ".ply":
-        vertices = plyfile.PlyData.read(cloud.name)["vertex"].data
+        columns = read_properties(Path(cloud.name))
         for name in ("reflectance", "refc"):
-            if name in vertices.dtype.names and np.isfinite(vertices[name]).all():
-                return np.array(vertices[name])
+            if name in columns and np.isfinite(columns[name]).all():
+                return np.array(columns[name])
     raise InputError(f"{cloud.name}: has no finite PLY property `reflectance`. Omit --lidar=1.")

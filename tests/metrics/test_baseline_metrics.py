@@ -195,7 +195,7 @@ def with_outlier(cloud, position):
         ("graphsim", grey(AWKWARD["flat"], 9), "is flat"),
         ("graphsim", grey(sphere(900) * [1, 1, 1e-4], 9), "keypoints have under two"),
         ("angular pcm_rr", grey(sphere(99), 9, np.zeros((99, 3))), "all its normals are zero"),
-        ("pcm_rr", grey(np.ones((99, 3)), 9), "share one position"),
+        ("pcm_rr", grey(np.ones((99, 3)), 9), "has 1 distinct point"),
         ("nss", grey(np.ones((99, 3)), 9), "Remove the duplicates"),
     ],
 )

@@ -149,3 +149,38 @@ def test_a_tiny_unit_does_not_make_every_point_a_tie():
     tiny = [cloud.replace(points=cloud.points * 1e-7) for cloud in clouds]
     expected = pcqa.compare(*clouds).scores["y_psnr"]
     assert pcqa.compare(*tiny).scores["y_psnr"] == pytest.approx(expected, abs=0.02)
+
+
+def test_reflectance_is_read_as_the_points_are(cli, tmp_path):
+    header = "ply\nformat ascii 1.0\nelement vertex 2\n"
+    header += "".join(f"property float {axis}\n" for axis in "xyz")
+    header += "property ushort Reflectance\nend_header\n"
+    a, b = tmp_path / "a.ply", tmp_path / "b.ply"
+    a.write_text(header + "0 0 0 100.0\n\n5 0 0 200.0\n")
+    b.write_text(header + "0 0 0 103\n5 0 0 196\n")
+    _, out, _ = cli("pc-error", "-a", a, "-b", b, "-l", 1)
+    assert parse(out)["symmetric"]["reflectance_mse"] == 12.5
+
+
+@pytest.mark.parametrize("metric", ["d2", "angular", "pcqm", "pcm_rr", "graphsim"])
+@pytest.mark.parametrize("copies", [1, 100])
+def test_three_positions_make_no_neighbourhood(metric, copies):
+    points = np.eye(3).repeat(copies, axis=0)
+    cloud = PointCloud(points, points, name="few.ply")
+    with pytest.raises(pcqa.InputError, match=r"few\.ply: has 3 distinct points"):
+        pcqa.compare(cloud, cloud, [metric])
+
+
+def test_graphsim_refuses_a_distorted_cloud_of_too_few_points():
+    points = np.random.default_rng(0).random((200, 3))
+    with pytest.raises(pcqa.InputError, match="has 1 distinct point, but graphsim"):
+        pcqa.compare(PointCloud(points, points), PointCloud(points[:1], points[:1]), ["graphsim"])
+
+
+def test_doubled_points_give_no_peak_of_zero(cli, tmp_path):
+    path = tmp_path / "doubled.ply"
+    pcqa.write(path, PointCloud(np.eye(3).repeat(2, axis=0)))
+    status, out, errors = cli("pc-error", "-a", path, "-b", path, "--dropdups=0")
+    assert (status, out) == (1, "")
+    assert "gives no peak" in errors
+    assert cli("pc-error", "-a", path, "-b", path, "--dropdups=0", "-r", 1)[0] == 0
