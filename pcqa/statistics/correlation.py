@@ -42,6 +42,8 @@ def agreement(scores: ArrayLike, mos: ArrayLike) -> Agreement:
     srcc, krcc = float(stats.spearmanr(scores, mos)[0]), float(stats.kendalltau(scores, mos)[0])
     if np.isinf(scores).any():
         return Agreement(srcc, krcc, nan, nan, count, "none", "an infinite score cannot be fitted")
+    if count == 2:
+        return Agreement(srcc, krcc, nan, nan, count, "none", "a line fits any two stimuli exactly")
     fit = fit_logistic(scores, mos)
     mapped = fit(scores)
     plcc = float(np.corrcoef(mapped, mos)[0, 1]) if np.ptp(mapped) > 0 else nan

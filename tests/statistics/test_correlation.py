@@ -58,3 +58,9 @@ def test_the_mapping_never_turns_back():
     scores = np.linspace(-1, 1, 60)
     mapped = fit_logistic(scores, np.sin(5 * scores) + 0.3 * scores)(scores)
     assert min(np.diff(mapped).max(), -np.diff(mapped).min()) < 1e-9
+
+
+def test_two_stimuli_have_an_order_but_no_fit():
+    result = agreement([2, 1], [1, 5])
+    assert result.krcc == -1
+    assert np.isnan([result.plcc, result.rmse]).all()
