@@ -93,6 +93,8 @@ def _checked_scale(
     if scale is None and votes.vote.between(*ACR_SCALE).mean() >= USUAL_SHARE:
         scale = ACR_SCALE
     low, high = scale or (-np.inf, np.inf)
+    if not low < high:
+        raise InputError(f"The scale {low:g} to {high:g} does not rise. Give --scale LOW HIGH.")
     outside = votes[~(votes.vote.between(low, high) & np.isfinite(votes.vote))]
     if len(outside):
         subject, name, vote, place = outside[["subject", "name", "vote", "place"]].iloc[0]

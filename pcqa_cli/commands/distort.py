@@ -31,6 +31,8 @@ def distort(
     from pcqa.progress import track
     from pcqa.synthetic import distortions
 
+    if seed < 0:
+        raise InputError(f"The seed must be 0 or more, not {seed}.")
     versions = product(distortion or distortions.SJTU_DISTORTIONS, level or distortions.LEVELS)
     jobs = {output / f"{cloud.stem}_{kind}_{step}.ply": (kind, step) for kind, step in versions}
     if output.suffix.lower() == ".ply":
@@ -42,6 +44,10 @@ def distort(
         distortions.check_version(*version)
 
     source, rows = read(cloud), []
+    if source.colors is None:  # try one point, so that a refusal comes before the first file
+        point = source.replace(points=source.points[:1], normals=None)
+        for version in jobs.values():
+            distortions.distort(point, *version)
     for path, (kind, step) in track(jobs.items(), "Degrading"):
         degraded = distortions.distort(source, kind, step, seed)
         write(path, degraded)

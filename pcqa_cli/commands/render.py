@@ -16,17 +16,20 @@ def render(
 
     Args:
         cloud: The file to draw.
-        output: The picture to write; by default CLOUD_views.png in the current folder.
+        output: The PNG file to write; by default CLOUD_views.png in the current folder.
         side: Pixels along the cloud's longest side.
         point_size: Width of a point, in pixels.
         saliency: Add a row of spectral-residual saliency.
     """
     from pcqa.cloud.io import read
+    from pcqa.errors import InputError
     from pcqa.files import require_new
     from pcqa.preparation.pictures import save_views
     from pcqa_cli.saliency import load_saliency
 
     output = output or Path(f"{cloud.stem}_views.png")
+    if output.suffix.lower() != ".png":
+        raise InputError(f"{output}: the views are written as PNG. End the name in .png.")
     require_new(output)
     source = load_saliency("spectral") if saliency else None
     save_views(output, read(cloud), ViewSettings(side, point_size, crop=8), source)

@@ -119,7 +119,7 @@ def test_the_csv_loads_as_a_custom_dataset(cli, tmp_path, wide):
     for name in wide.index:
         pcqa.write(tmp_path / "data" / f"{name}.ply", pcqa.PointCloud(np.eye(3)))
     (tmp_path / "data" / "labels.csv").write_text(cli("mos", tmp_path / "votes.csv", "--csv")[1])
-    stimuli = load_custom(tmp_path / "data", None, True, None, None).stimuli
+    stimuli = load_custom(tmp_path / "data", None, True, None, None, clouds=True).stimuli
     expected = wide.drop(columns=["s7", "s8"]).mean(axis=1)
     assert {s.name: s.mos for s in stimuli} == pytest.approx(expected.to_dict())
     assert all(s.reference.stem == f"{s.content}_ref" for s in stimuli)
