@@ -1,9 +1,9 @@
 defaults:
   - job
-  - _self_
   - trainer: default
   - logger: wandb
   - size: null
+  - _self_  # after the size that the demo dataset brings, whose passes are not the checkpoint's
   - dataset: demo
   - test_dataset: null
   - experiment: null

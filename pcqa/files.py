@@ -32,6 +32,8 @@ def atomic_write(path: Path, *, replace: bool = False) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which becomes `path` if the block succeeds."""
     if not replace:
         require_new(path)
+    if path.parent.is_file():
+        raise InputError(f"{path}: cannot be written, since {path.parent} is a file, not a folder.")
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:

@@ -8,6 +8,7 @@ depend on the input alone, so the thread count never changes a result.
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -32,7 +33,7 @@ def kernel_with(**options: Any) -> Callable[[F], F]:
 
     def decorate(function: F) -> F:
         dispatcher: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
-        if not getattr(numba.config, "DISABLE_JIT", False):
+        with suppress(RuntimeError):  # there is nowhere to write, so each run compiles
             dispatcher._cache = KernelCache(function)  # as `cache=True` does, with our class
         return cast(F, dispatcher)
 

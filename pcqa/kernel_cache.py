@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import numba
@@ -29,7 +30,11 @@ class KernelCache(FunctionCache):
         # Numba would first import its whole compiler and scipy.linalg, which takes longer than
         # many commands do. Machine code needs only the runtime.
         rtsys.initialize(target_context)
-        compiled = self._load_overload(sig, target_context)
+        try:
+            compiled = self._load_overload(sig, target_context)
+        except (OSError, EOFError, UnpicklingError):  # damaged: start this kernel's cache afresh
+            self.flush()
+            compiled = None
         if compiled is None:
             _announce_compiling()
         return compiled

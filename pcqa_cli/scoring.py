@@ -27,7 +27,13 @@ def run_scores(
     output_format: Output,
 ) -> int:
     """Report each bad file, score the rest, and return the exit status."""
-    files = cloud_files(clouds)
+    files, failed = [], False
+    for path in clouds:
+        try:
+            files += cloud_files([path])
+        except USER_ERRORS as error:
+            report_error(error)
+            failed = True
     picture_paths = _picture_paths(files, pictures) if pictures else {}
     scores = []
     for file in track(files, "Scoring"):
@@ -46,7 +52,7 @@ def run_scores(
     rows = [_csv_row(each) if output_format.csv else _row(each) for each in scores]
     if scores or output_format.json:
         output_format.show([asdict(each) for each in scores], rows, _note(predictor))
-    return int(len(scores) < len(files))
+    return int(failed or len(scores) < len(files))
 
 
 def run_sequence_scores(

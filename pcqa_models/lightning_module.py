@@ -16,6 +16,7 @@ from pcqa.statistics.scales import rescale
 from pcqa_models.layers.decoders import TRAINING_SCALE
 from pcqa_models.losses import loss_terms
 from pcqa_models.model import QualityModel
+from pcqa_models.precision import true_float32
 
 
 class ScoringModule(pl.LightningModule):
@@ -30,7 +31,7 @@ class ScoringModule(pl.LightningModule):
     def validation_step(self, batch: tuple[int, list[dict[str, Tensor]]]) -> None:
         """One stimulus's passes, in float32: no score depends on another stimulus or on bf16."""
         index, chunks = batch
-        with torch.autocast(self.device.type, enabled=False):
+        with true_float32(self.device.type):
             outputs = [self.model(chunk) for chunk in chunks]
         arrays = ({name: value.cpu().numpy() for name, value in o.items()} for o in outputs)
         self._own.append((index, average_passes(arrays, self.model.card)))

@@ -1,5 +1,6 @@
 """A network with its card: what is trained, saved, loaded and exported."""
 
+import io
 import json
 import pickle
 from collections.abc import Mapping
@@ -54,9 +55,10 @@ def load_model(path: Path) -> QualityModel:
 
 
 def save_tensors(contents: Mapping[str, Any], path: Path) -> None:
-    # Through a Python file, so that a full disk raises OSError.
-    with atomic_write(path, replace=True) as scratch, scratch.open("wb") as file:
-        torch.save(contents, file)
+    buffer = io.BytesIO()  # torch would report a full disk as a failed assertion of its own
+    torch.save(contents, buffer)
+    with atomic_write(path, replace=True) as scratch:
+        scratch.write_bytes(buffer.getbuffer())
 
 
 def load_tensors(path: Path) -> dict[str, Any]:

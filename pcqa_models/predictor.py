@@ -6,6 +6,7 @@ from pcqa.preparation.samples import Sample
 from pcqa.saliency.source import SaliencySource
 from pcqa.scoring.predictor import Outputs
 from pcqa_models.model import QualityModel
+from pcqa_models.precision import true_float32
 
 
 class TorchPredictor:
@@ -23,6 +24,6 @@ class TorchPredictor:
         self.name, self.card, self.saliency = name, model.card, saliency
 
     def __call__(self, batch: Sample) -> Outputs:
-        with torch.inference_mode():
+        with torch.inference_mode(), true_float32(self.device):
             outputs = self.model({k: torch.from_numpy(v).to(self.device) for k, v in batch.items()})
         return {name: value.cpu().numpy() for name, value in outputs.items()}

@@ -15,6 +15,7 @@ from torch.nn import functional as F
 from pcqa.files import content_digest
 from pcqa.saliency.transalnet import HEIGHT, WIDTH, TranSalNetSaliency
 from pcqa_models.model import load_tensors, load_weights
+from pcqa_models.precision import true_float32
 
 DECODER_WIDTHS = (768, 768, 512, 256, 128, 64, 32, 1)
 # From the deepest feature map to the shallowest: width, attention heads and stride.
@@ -108,7 +109,8 @@ class TorchSaliencyNetwork:
         self.network = network.eval().requires_grad_(False).to(self.device)
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
-        return self.network(torch.from_numpy(image).to(self.device)).cpu().numpy()
+        with true_float32(self.device):
+            return self.network(torch.from_numpy(image).to(self.device)).cpu().numpy()
 
 
 def load_transalnet(path: Path) -> TranSalNetSaliency:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 import pandas as pd
@@ -35,7 +36,7 @@ def load_custom(
     path = labels or _find_labels(root, files)
     table = read_scores(path, ("score",), _OPTIONAL)
     table = table.loc[:, table.ne("").any()]  # a template's unused columns
-    scale = scale or _usual_scale(table["mos"])
+    scale = scale or usual_scale(table["mos"])
     require_on_scale(table, scale, path)
     if references and "reference" not in table:
         raise InputError(f"{path}: references are needed. Add a column named reference.")
@@ -90,9 +91,9 @@ def _find_labels(root: Path, files: list[Path]) -> Path:
     return found[0]
 
 
-def _usual_scale(mos: pd.Series) -> tuple[float, float]:
+def usual_scale(mos: Collection[float]) -> tuple[float, float]:
     """The narrowest common voting scale that holds the scores, or else their own range."""
-    low, high = float(mos.min()), float(mos.max())
+    low, high = float(min(mos)), float(max(mos))
     fitting = (scale for scale in COMMON_SCALES if scale[0] <= low and high <= scale[1])
     return next(fitting, (low, high if high > low else low + 1))
 

@@ -23,9 +23,12 @@ class ViewSettings:
 
     def __post_init__(self) -> None:
         if not (1 <= self.side <= MAX_SIDE and 1 <= self.point_size <= 64):
-            raise InputError(f"{self}: side must be 1–{MAX_SIDE} pixels and point_size 1–64.")
+            raise InputError(
+                f"A view's side must be 1–{MAX_SIDE} pixels and its point size 1–64, not "
+                f"{self.side} and {self.point_size}."
+            )
         if self.crop < 8 or self.crop % 8:
-            raise InputError(f"{self}: crop must be a multiple of 8 pixels.")
+            raise InputError(f"A crop must be a multiple of 8 pixels, not {self.crop}.")
 
 
 FULL_VIEWS = ViewSettings(side=1372, point_size=5, crop=224)  # for pictures; as in size=full

@@ -21,7 +21,7 @@ from pcqa.statistics.scales import rescale
 from pcqa_cli.jobs.job import Job
 from pcqa_cli.jobs.results import write_results
 from pcqa_cli.jobs.tracking import log_results, wandb_run
-from pcqa_cli.jobs.trainer import loader_workers, make_trainer, on_each_device
+from pcqa_cli.jobs.trainer import check_settings, loader_workers, make_trainer, on_each_device
 from pcqa_cli.saliency import saliency_for
 from pcqa_models.lightning_module import ScoringModule
 from pcqa_models.model import QualityModel, load_model
@@ -35,6 +35,7 @@ class Evaluation:
     needs_references = needs_validation = False
 
     def __init__(self, config: DictConfig) -> None:
+        check_settings(config)
         self.checkpoint = Path(config.checkpoint).expanduser()
         self.card = card = load_model(self.checkpoint).card
         self.name, self.ablation, self.selection = card.network, card.ablation, card.selection
@@ -52,7 +53,7 @@ class Evaluation:
 def evaluate_checkpoint(job: Job, checkpoint: Path, entries: Entries) -> None:
     module = ScoringModule(load_model(checkpoint))
     with wandb_run(job) as run:
-        trainer = make_trainer(job.config)
+        trainer = make_trainer(job)
         predictions = predict_test(trainer, module, job, entries)
         if trainer.is_global_zero:
             finish(job, module.model, predictions, entries, run)

@@ -12,7 +12,7 @@ from omegaconf import DictConfig
 
 from pcqa.errors import InputError
 from pcqa_cli.errors import USER_ERRORS, describe
-from pcqa_cli.jobs.job import Job, is_first_process
+from pcqa_cli.jobs.job import Job, is_first_process, launched_as_group
 from pcqa_cli.jobs.planning import Method, plan_jobs
 from pcqa_cli.jobs.results import print_results
 from pcqa_cli.jobs.run_folder import run_once
@@ -65,6 +65,8 @@ def run_jobs(jobs: list[Job], method: Method) -> None:
         try:
             run_once(job, method.run)
         except InputError as error:
+            if launched_as_group():  # the other processes would not move on with this one
+                raise
             failures.append(error)
     if len(jobs) > 1 and is_first_process():
         from pcqa_cli.reports import print_report

@@ -3,6 +3,7 @@
 import re
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol, cast
 
@@ -11,6 +12,7 @@ from omegaconf import DictConfig, OmegaConf
 from datamodules.cache import remembered_digest
 from datamodules.catalogue import Catalogue, Split, Stimulus
 from datamodules.datasets import load_catalogue
+from datamodules.datasets.custom import usual_scale
 from datamodules.demo import load_demo
 from datamodules.folds import split_across, split_fold, subset
 from pcqa.cloud.io import cloud_files
@@ -107,7 +109,12 @@ def plan_jobs(config: DictConfig, method: Method, *, sweep: bool) -> list[Job]:
             # The digest tells apart the jobs of a sweep over other keys, such as the seed.
             folder /= f"{name}-{value_digest([settings, description['data']])[:6]}"
         own_config = cast(DictConfig, OmegaConf.merge(config, {"fold": fold or "whole"}))
-        jobs.append(Job(own_config, folder, catalogue, test_catalogue, split, description))
+        learned, tested = catalogue, test_catalogue
+        if catalogue.name == "custom" and config.dataset.scale is None and split.train:
+            # The scale shapes the training targets, so the test labels must not help to guess it.
+            learned = replace(catalogue, scale=usual_scale([s.mos for s in split.train]))
+            tested = tested if across else learned
+        jobs.append(Job(own_config, folder, learned, tested, split, description))
     return jobs
 
 

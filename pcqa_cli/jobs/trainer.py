@@ -1,5 +1,6 @@
 """Lightning's trainer, and the processes that it runs in."""
 
+import inspect
 import logging
 import os
 import warnings
@@ -13,15 +14,27 @@ from lightning_fabric.plugins.environments.lightning import find_free_network_po
 from omegaconf import DictConfig
 from pytorch_lightning.loggers import Logger
 from pytorch_lightning.plugins import TorchCheckpointIO
-from pytorch_lightning.plugins.environments import LightningEnvironment
+from pytorch_lightning.plugins.environments import (
+    ClusterEnvironment,
+    LightningEnvironment,
+    SLURMEnvironment,
+    TorchElasticEnvironment,
+)
 from pytorch_lightning.strategies import DDPStrategy
 
 from pcqa.errors import InputError
 from pcqa.jit import thread_count
-from pcqa_cli.jobs.job import launched_as_group
+from pcqa_cli.jobs.job import Job, launched_as_group
 from pcqa_cli.jobs.progress_bar import RunProgress
 from pcqa_models.model import load_tensors, save_tensors
 
+MAX_WORKERS = 8
+FIXED_OPTIONS: dict[str, Any] = {
+    "enable_model_summary": False,
+    "num_sanity_val_steps": 0,
+    "use_distributed_sampler": False,  # the datamodule has its own
+    "reload_dataloaders_every_n_epochs": 1,
+}
 EXPECTED_WARNINGS = (
     "does not have many workers",  # on a CPU, the cores are better spent on the network
     "Checkpoint directory .* exists and is not empty",
@@ -46,44 +59,61 @@ class SafeCheckpointIO(TorchCheckpointIO):
         return load_tensors(Path(path))
 
 
+def check_settings(config: DictConfig) -> None:
+    """Refuse before the long work what would otherwise fail after it."""
+    ours = {*FIXED_OPTIONS, "callbacks", "logger", "plugins", "default_root_dir"}
+    allowed = inspect.signature(pl.Trainer).parameters.keys() - ours
+    if refused := [f"trainer.{name!s}" for name in config.trainer if name not in allowed]:
+        raise InputError(
+            f"{', '.join(refused)}: is no setting of Lightning's Trainer that may be changed."
+        )
+    passes = config.eval.passes
+    if passes is not None and not (isinstance(passes, int) and passes >= 1):
+        raise InputError(f"eval.passes is {passes!r}. A score needs at least one pass.")
+
+
 def make_trainer(
-    config: DictConfig,
-    callbacks: Sequence[pl.Callback] = (),
-    logger: Logger | None = None,
-    **more: Any,
+    job: Job, callbacks: Sequence[pl.Callback] = (), logger: Logger | None = None, **more: Any
 ) -> pl.Trainer:
-    """`config.trainer` holds arguments of `Trainer`; `more` adds to them."""
+    """`job.config.trainer` holds arguments of `Trainer`; `more` adds to them."""
     for name in ("pytorch_lightning", "lightning_fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
     for message in EXPECTED_WARNINGS:
         warnings.filterwarnings("ignore", f".*{message}")
-    options: dict[str, Any] = {**config.trainer, **more}
+    config = job.config
+    options = {"enable_checkpointing": bool(callbacks), **FIXED_OPTIONS, **config.trainer, **more}
     if options["precision"] == "auto":
         options["precision"] = "bf16-mixed" if _has_bf16(config) else "32-true"
-    plugins: list[Any] = [SafeCheckpointIO()]
-    if not launched_as_group():
-        plugins.append(LightningEnvironment())  # even inside a one-task SLURM job
     if _devices(config) > 1 or launched_as_group():
         options["strategy"] = DDPStrategy(broadcast_buffers=False, gradient_as_bucket_view=True)
+    bars = [RunProgress()] if options["enable_progress_bar"] else []
     return pl.Trainer(
-        callbacks=[*callbacks, RunProgress()]
-        if options["enable_progress_bar"]
-        else list(callbacks),
+        callbacks=[*callbacks, *bars],
         logger=logger or False,
-        plugins=plugins,
-        enable_checkpointing=bool(callbacks),
-        enable_model_summary=False,
-        num_sanity_val_steps=0,
-        use_distributed_sampler=False,
-        reload_dataloaders_every_n_epochs=1,
+        plugins=[SafeCheckpointIO(), _environment()],
+        # Under SLURM, Lightning loads any hpc_ckpt_*.ckpt that it finds in this folder.
+        default_root_dir=job.folder,
         **options,
     )
+
+
+def _environment() -> ClusterEnvironment:
+    """Named outright: Lightning's guess is wrong for one-task and interactive SLURM jobs."""
+    if not launched_as_group():
+        return LightningEnvironment()
+    if TorchElasticEnvironment.detect():
+        return TorchElasticEnvironment()
+    return SLURMEnvironment(auto_requeue=False)  # a repeated job resumes from our own checkpoint
 
 
 def loader_workers(config: DictConfig) -> int:
     if config.workers != "auto":
         return config.workers
-    return min(thread_count() // _devices(config) - 1, 8) if _on_gpu(config) else 0
+    if not _on_gpu(config):
+        return 0
+    own_cores = "SLURM_CPUS_PER_TASK" in os.environ and launched_as_group()
+    cores = thread_count() if own_cores else thread_count() // _devices(config)
+    return min(max(cores - 1, 0), MAX_WORKERS)
 
 
 def on_each_device(config: DictConfig, function: Callable[..., None], *arguments: Any) -> None:

@@ -1,6 +1,7 @@
 """Training a network, then testing it."""
 
 import shutil
+import signal
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,6 +12,7 @@ from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf
 from pytorch_lightning.callbacks import Callback, ModelCheckpoint
 from pytorch_lightning.loggers import WandbLogger
+from pytorch_lightning.utilities.exceptions import SIGTERMException
 
 from datamodules.cache import fill_cache
 from datamodules.datamodule import CloudDataModule
@@ -22,7 +24,7 @@ from pcqa_cli import runs
 from pcqa_cli.jobs.evaluation import Entries, evaluate_checkpoint, figures, finish, predict_test
 from pcqa_cli.jobs.job import Job, launched_as_group
 from pcqa_cli.jobs.tracking import wandb_run
-from pcqa_cli.jobs.trainer import loader_workers, make_trainer, on_each_device
+from pcqa_cli.jobs.trainer import check_settings, loader_workers, make_trainer, on_each_device
 from pcqa_cli.saliency import load_saliency
 from pcqa_models.lightning_module import TrainingModule
 from pcqa_models.model import QualityModel, save_model
@@ -36,6 +38,7 @@ class Training:
     needs_references = False
 
     def __init__(self, config: DictConfig) -> None:
+        check_settings(config)
         self.name, self.ablation, self.selection = (
             config.model.name,
             config.ablation,
@@ -79,7 +82,13 @@ def network_options(config: DictConfig) -> dict[str, Any]:
 def train_and_test(job: Job, preparation: Preparation, entries: Entries) -> None:
     config, resume = job.config, job.folder / runs.RESUME
     model = _new_model(job, preparation)
-    optimizer, scheduler = instantiate(config.optimizer), instantiate(config.scheduler)
+    # Lightning refuses to clip the gradients of a fused optimiser under mixed precision.
+    unfused = (
+        {"fused": False}
+        if config.trainer.get("gradient_clip_val") and "fused" in config.optimizer
+        else {}
+    )
+    optimizer, scheduler = instantiate(config.optimizer, **unfused), instantiate(config.scheduler)
     module = TrainingModule(model, optimizer, scheduler, dict(config.loss), config.seed)
     watched = {"last": (), "validation": job.split.validation, "test": job.split.test}[
         config.selection
@@ -103,8 +112,12 @@ def train_and_test(job: Job, preparation: Preparation, entries: Entries) -> None
     )
     with wandb_run(job) as run:
         logger = None if run is None else WandbLogger(experiment=run)
-        trainer = make_trainer(config, callbacks, logger, limit_val_batches=1.0 if watched else 0)
-        trainer.fit(module, datamodule=data, ckpt_path=resume if resume.exists() else None)
+        trainer = make_trainer(job, callbacks, logger, limit_val_batches=1.0 if watched else 0)
+        try:
+            trainer.fit(module, datamodule=data, ckpt_path=resume if resume.exists() else None)
+        except SIGTERMException:  # it would exit silently, with status 0
+            print("Interrupted. Repeat the command to resume.", file=sys.stderr)
+            sys.exit(128 + signal.SIGTERM)
 
         trainer.limit_val_batches = 1.0
         predictions = predict_test(trainer, module, job, entries)

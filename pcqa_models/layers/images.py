@@ -21,10 +21,16 @@ class ImageEncoders(nn.Module):
         if ":" in backbone or not timm.is_model(backbone):  # "source:name" loads from elsewhere
             raise InputError(f"model.backbone is {backbone!r}, which timm does not have.")
         self.maps = tuple(maps)
-        backbones = [
-            timm.create_model(backbone, pretrained, features_only=True, out_indices=(1, 4))
-            for _ in range(1 if share else len(maps))
-        ]
+        try:
+            backbones = [
+                timm.create_model(backbone, pretrained, features_only=True, out_indices=(1, 4))
+                for _ in range(1 if share else len(maps))
+            ]
+        except (RuntimeError, IndexError, AssertionError, OSError) as error:
+            raise InputError(
+                f"model.backbone is {backbone!r}, which timm could not build ({error}). It needs "
+                "five stages, as a ResNet has. Without a network, set model.pretrained=false."
+            ) from error
         self.backbones = nn.ModuleList(backbones).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.first_stage_channels, self.channels = backbones[0].feature_info.channels()
         for name, values in (("mean", IMAGENET_DEFAULT_MEAN), ("deviation", IMAGENET_DEFAULT_STD)):

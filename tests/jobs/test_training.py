@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.io
+from hydra import compose, initialize_config_module
 from scipy.stats import spearmanr
 
 import pcqa
@@ -45,6 +46,8 @@ def test_evaluating_and_scoring_reproduce_the_runs_predictions(
 ):
     checkpoint, expected = trained_run / "model.ckpt", predictions_of(trained_run)
     evaluate(tmp_path, *tiny, f"checkpoint={checkpoint}", "trainer.accelerator=cpu")
+    with initialize_config_module("pcqa_cli.conf", version_base="1.3"):
+        assert compose("evaluate").eval.passes is None  # the checkpoint's own, on the demo too
     pd.testing.assert_frame_equal(predictions_of(tmp_path), expected, check_exact=True)
     alone = pcqa.score(tiny_dataset / f"{expected.name[0]}.ply", load_predictor(checkpoint))
     assert alone.score == pytest.approx(expected.prediction[0], abs=1e-3)
@@ -109,7 +112,7 @@ def test_test_labels_reach_the_weights_only_through_selection_on_them(
     tiny, tiny_dataset, tmp_path, selection
 ):
     def reverse_test_labels(labels):
-        return labels.assign(mos=labels.mos.where(labels.content != "ant", 6 - labels.mos))
+        return labels.assign(mos=labels.mos.where(labels.content != "ant", 9 - labels.mos))
 
     other = relabelled(tiny_dataset, tmp_path / "data", reverse_test_labels)
     overrides = *tiny, f"selection={selection}", "trainer.max_epochs=3"
@@ -146,6 +149,19 @@ def test_across_datasets_with_another_scale_and_other_classes(tiny, tiny_dataset
     assert "Reusing the network" in capsys.readouterr().err and same_weights(
         run, run.with_name("second")
     )
+
+
+@pytest.mark.parametrize(
+    "mistake", ["eval.passes=0", "model.backbone=convnext_atto", "+trainer.max_epoch=3", "fold=4"]
+)
+def test_a_mistaken_setting_gets_one_message_before_any_work(tiny, tmp_path, capsys, mistake):
+    with pytest.raises(SystemExit):
+        train(tmp_path / "run", *tiny, mistake)
+    error = capsys.readouterr().err
+    assert (
+        mistake.strip("+").partition("=")[0] in error.splitlines()[0] and "Traceback" not in error
+    )
+    assert not (tmp_path / "run").exists()
 
 
 def test_a_loss_that_turns_nan_stops_the_run(tiny, tmp_path, capsys):

@@ -1,0 +1,29 @@
+"""Every benchmark, in about an hour on two cores: `python -m benchmarks --clouds DIR`."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import cyclopts
+
+
+def main(*, clouds: Path) -> None:
+    """Run each benchmark in turn. Keep the machine otherwise idle.
+
+    Args:
+        clouds: The folder with binary ricardo.ply, phil.ply and phil_V_25.ply.
+    """
+    for name, *arguments in (
+        ("full_reference", "--clouds", clouds),
+        ("networks", "--cloud", clouds / "ricardo.ply"),
+        ("attention",),
+        ("commands",),
+        ("clouds",),
+    ):
+        print(f"\n== {name}", flush=True)
+        subprocess.run(
+            [sys.executable, "-m", f"benchmarks.{name}", *map(str, arguments)], check=True
+        )
+
+
+cyclopts.run(main)
