@@ -16,7 +16,11 @@ from pcqa.synthetic.mixtures import KINDS, Mixer, variant
 from pcqa.synthetic.shapes import random_shape
 
 SHAPE_RESOLUTION = 384  # about 160,000 points
-CODECS = ("octree_codec", "surface_codec")  # drawn twice: most real stimuli come from codecs
+CODECS = (
+    "color_codec",
+    "surface_codec",
+    "surface_codec",
+)  # drawn again: most real stimuli come from codecs
 
 
 def write_mixed_dataset(root: Path, clouds: Sequence[Path], variants: int, shapes: int) -> None:

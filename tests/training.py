@@ -85,10 +85,12 @@ def same_weights(first, second):
     return all(torch.equal(ours[name], theirs[name]) for name in ours)
 
 
-def untrained(*overrides, size="small"):
+def untrained(*overrides, size=None):
     """The model that train.py would start from, without downloading its backbones."""
+    size = size or ("starter" if "model=starter" in overrides else "small")
+    pretrained = [] if size == "starter" else ["model.pretrained=false"]
     with initialize_config_module("pcqa_cli.conf", version_base="1.3"):
-        config = compose("train", [f"size={size}", "model.pretrained=false", *overrides])
+        config = compose("train", [f"size={size}", *pretrained, *overrides])
     torch.manual_seed(0)
     classes = ("a", "b", "c") if config.classify else ()
     options = network_options(config)

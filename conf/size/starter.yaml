@@ -1,13 +1,16 @@
 # @package _global_
-# The small networks, with views fine enough for real scans of up to a million points.
-defaults:
-  - small
-  - _self_
-
+# For model=starter.
 size:
   name: starter
-  views: {side: 640, point_size: 3, crop: 48}
+  patches:
+    points: 2048
+    levels:
+      - {centres: 96, radii: [0.06, 0.12, 0.25], sizes: [8, 12, 16]}
+  dim: 64
+optimizer: {_target_: torch.optim.Adam, _partial_: true, lr: 4e-3, weight_decay: 1e-4}
+scheduler: {_target_: torch.optim.lr_scheduler.CosineAnnealingLR, _partial_: true, T_max: "${trainer.max_epochs}"}
+batch_size: 16
 trainer:
-  max_epochs: 24
+  max_epochs: 60
 eval:
   passes: 16

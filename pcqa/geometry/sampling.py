@@ -68,8 +68,8 @@ def farthest_points(xyz: np.ndarray, count: int, first: int) -> np.ndarray:
 def ball_query(xyz: np.ndarray, centres: int, radii: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """Groups around each of the first `centres` points, for increasing `radii`.
 
-    Returns int16 indices [centres, Σ sizes], each radius's group after the last. A group is spread evenly
-    over the points within its radius, and repeats them if they are too few.
+    Returns int16 indices [centres, Σ sizes], each radius's group after the last. A group is spread
+    evenly over the points within its radius, and repeats them if they are too few.
     """
     count = xyz.shape[1]
     boxes, reach = run_boxes(xyz, BALL_RUN), np.float32(radii[-1] ** 2)
@@ -81,7 +81,7 @@ def ball_query(xyz: np.ndarray, centres: int, radii: np.ndarray, sizes: np.ndarr
         runs = found = 0
         for run in range(len(boxes)):
             near_runs[unsigned(runs)] = run * BALL_RUN
-            runs += box_distance(boxes, run, point, point) <= SLACK * reach
+            runs += int(box_distance(boxes, run, point, point) <= SLACK * reach)
         measure(xyz, count, x, y, z, squared)
         for start in near_runs[:runs]:
             for i in range(unsigned(start), unsigned(min(start + BALL_RUN, count))):

@@ -44,14 +44,13 @@ def select(
     only guide the search.
     """
     nearest, kth = previous
-    width = 4 * (kth - nearest)  # matters far from the surface, where all distances are alike
-    limit = _find_limit(
-        squared, count, k, max(min(kth, reach) - width, 0.0) if k > 4 else 0.0, kth, reach
-    )
+    # Far from the surface all distances are alike, so only a band below the limit is resolved.
+    band = 4 * (kth - nearest) if k > 4 else np.inf
+    limit = _find_limit(squared, count, k, max(min(kth, reach) - band, 0.0), kth, reach)
     if limit < 0:
         return False
     found = pick_within(squared, count, limit, scratch.picked)
-    _rank(squared, indices, found, max(limit - width, 0.0) if k > 4 else 0.0, limit, scratch)
+    _rank(squared, indices, found, max(limit - band, 0.0), limit, scratch)
     return True
 
 
@@ -64,7 +63,7 @@ def _most(k: int) -> int:
 def _find_limit(
     squared: np.ndarray, count: int, k: int, floor: float, guess: float, reach: float
 ) -> float:
-    """A squared distance up to `reach` that holds k to `_most(k)` candidates, or −1 if none is found.
+    """A squared distance up to `reach` that holds k to `_most(k)` candidates, or else −1.
 
     On a surface the count grows with the squared distance, so interpolation settles in a step or
     two, each a vectorised count.

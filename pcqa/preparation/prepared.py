@@ -121,7 +121,7 @@ def _canonical(cloud: PointCloud, needs_colors: bool) -> tuple[PointCloud, Tree]
     merged = merge_duplicates(PointCloud(np.rint(points, out=points), colors, name=cloud.name))
     if len(merged) < NORMAL_NEIGHBOURS:
         raise InputError(
-            f"{cloud.name}: has {len(merged)} distinguishable points, but views and patches need at least "
+            f"{cloud.name}: has {len(merged)} distinguishable points, but views and patches need "
             f"{NORMAL_NEIGHBOURS}. If the file holds more, remove its far outliers."
         )
     return merged, build_tree(merged.points)

@@ -28,7 +28,7 @@ BATCH_BYTES = 1 << 20
 
 def fixed_sample(prepared: PreparedCloud, number: int) -> Sample:
     """The sample of scoring pass `number`. Successive passes spread over the object."""
-    sample = {}
+    sample: Sample = {}
     if prepared.settings.views:
         sample |= stack([_crop(prepared, view, number, (0, 0)) for view in range(VIEWS)])
     if prepared.settings.patches:
@@ -49,7 +49,7 @@ def fixed_batches(prepared: PreparedCloud, passes: int) -> Iterator[Sample]:
 
 def random_sample(prepared: PreparedCloud, rng: np.random.Generator) -> Sample:
     """A training sample."""
-    sample = {}
+    sample: Sample = {}
     if prepared.settings.views:
         choices = rng.integers(1 << 31, size=VIEWS)
         shifts = rng.integers(jitter(prepared.settings.views.crop), size=(VIEWS, 2))

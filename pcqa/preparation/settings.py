@@ -73,7 +73,12 @@ class Preparation:
     def from_dict(cls, values: Mapping[str, Any]) -> Self:
         """The inverse of `dataclasses.asdict`. Settings that the inputs do not need are dropped."""
         inputs = tuple(values["inputs"])
-        views = ViewSettings(**values["views"]) if VIEW_INPUTS.intersection(inputs) else None
+        drawn = VIEW_INPUTS.intersection(inputs)
+        if (drawn and not values.get("views")) or (
+            "points" in inputs and not values.get("patches")
+        ):
+            raise InputError("This size lacks the model's views or patches. Choose another size.")
+        views = ViewSettings(**values["views"]) if drawn else None
         patches = None
         if "points" in inputs:
             levels = tuple(

@@ -5,6 +5,7 @@ from scipy import ndimage
 
 from pcqa.saliency.source import resized
 
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 SIZE = 64  # pixels on the longer side: the scale of the objects that stand out
 BLUR = 2.5  # pixels at that size
 
@@ -15,7 +16,7 @@ class SpectralSaliency:
     def __call__(self, image: np.ndarray) -> np.ndarray:
         height, width, _ = image.shape
         small = (max(round(side * SIZE / max(height, width)), 1) for side in (height, width))
-        spectrum = np.fft.fft2(resized(image @ np.float32([0.299, 0.587, 0.114]), *small))
+        spectrum = np.fft.fft2(resized(image @ LUMA, *small))
         # Adding one grey level keeps the spectrum's exact zeros from dominating their neighbours.
         log_amplitude = np.log1p(np.abs(spectrum))
         expected = ndimage.uniform_filter(log_amplitude, 3, mode="wrap")

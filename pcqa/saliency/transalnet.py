@@ -23,6 +23,7 @@ class TranSalNetSaliency:
         top, left = (HEIGHT - height) // 2, (WIDTH - width) // 2
         content = np.s_[top : top + height, left : left + width]
         canvas = np.full((HEIGHT, WIDTH, 3), PADDING, np.float32)
-        canvas[content] = Image.fromarray(image).resize((width, height), Image.Resampling.BILINEAR)
+        small = Image.fromarray(image).resize((width, height), Image.Resampling.BILINEAR)
+        canvas[content] = np.asarray(small)
         saliency = self.network(np.ascontiguousarray(canvas.transpose(2, 0, 1)[None] / 255))
         return resized(saliency[0, 0][content], *image.shape[:2])

@@ -35,6 +35,6 @@ class ModelCard:
             values = json.loads(text)
             require_format(path, values.pop("format"), FORMAT)
             values["preparation"] = Preparation.from_dict(values["preparation"])
-            return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in values.items()})
+            return cls(**values | {k: tuple(v) for k, v in values.items() if isinstance(v, list)})
         except (json.JSONDecodeError, KeyError, TypeError) as error:
             raise InputError(f"{path}: its model card is damaged ({error}).") from error

@@ -7,7 +7,10 @@ from pcqa.cloud.point_cloud import PointCloud
 from pcqa.errors import InputError
 from pcqa.geometry.nearest import nearest_in_block
 from pcqa.geometry.tree import Block, build_tree, map_blocks
+from pcqa.metrics.color import BT709
 from pcqa.synthetic.waves import waves
+
+CODED_LEVELS = 5
 
 
 def downsample(cloud: PointCloud, removed: float, rng: np.random.Generator) -> PointCloud:
@@ -70,24 +73,36 @@ def quantize_colors(cloud: PointCloud, step: float) -> PointCloud:
 
 
 def flatten_blocks(cloud: PointCloud, cell: float, strength: float) -> PointCloud:
-    """Move colours towards their grid cell's mean, as a transform codec does at a low rate."""
+    """Move colours towards their grid cell's mean."""
     colors = _colors(cloud)
-    _, block, counts = np.unique(_cell_keys(cloud, cell), return_inverse=True, return_counts=True)
-    means = np.stack([np.bincount(block, channel) / counts for channel in colors.T], axis=1)
-    return _recolored(cloud, colors + strength * (means[block] - colors))
+    return _recolored(cloud, colors + strength * (_block_means(cloud, cell, colors)[0] - colors))
+
+
+def code_colors(cloud: PointCloud, finest: float, step: float) -> PointCloud:
+    """Quantise an octree's differences of means, in YCbCr, as G-PCC's RAHT does.
+
+    A difference is rounded to multiples of `step` / √points, so fine detail is lost first.
+    """
+    colors = _colors(cloud) @ BT709.T
+    exact, _ = _block_means(cloud, finest * 2**CODED_LEVELS, colors)
+    decoded = exact.copy()
+    for level in range(CODED_LEVELS - 1, -1, -1):
+        finer, counts = _block_means(cloud, finest * 2**level, colors)
+        steps = step / np.sqrt(counts)[:, None]
+        decoded += np.rint((finer - exact) / steps) * steps
+        exact = finer
+    return _recolored(cloud, decoded @ np.linalg.inv(BT709).T)
 
 
 def blur_colors(cloud: PointCloud, neighbours: int) -> PointCloud:
     """Give each point the mean colour of its nearest points."""
-    colors, tree = _colors(cloud), build_tree(cloud.points)
-    blurred = np.empty(colors.shape)
+    return _recolored(cloud, _local_means(cloud, _colors(cloud), neighbours))
 
-    def blur(block: Block) -> None:
-        near = nearest_in_block(tree, block, min(neighbours, len(cloud))).indices
-        blurred[block.rows] = colors.take(near.T, axis=0).mean(axis=0)
 
-    map_blocks(blur, tree)
-    return _recolored(cloud, blurred)
+def smooth(cloud: PointCloud, neighbours: int) -> PointCloud:
+    """Blur both positions and colours."""
+    means = _local_means(cloud, np.hstack([cloud.points, _colors(cloud)]), neighbours)
+    return _recolored(cloud.replace(points=means[:, :3], normals=None), means[:, 3:])
 
 
 def draco(cloud: PointCloud, bits: int) -> PointCloud:
@@ -99,6 +114,26 @@ def draco(cloud: PointCloud, bits: int) -> PointCloud:
     decoded = DracoPy.decode(encoded)
     colors = None if cloud.colors is None else decoded.colors
     return cloud.replace(points=decoded.points + low, colors=colors, normals=None)
+
+
+def _block_means(
+    cloud: PointCloud, cell: float, values: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each point, the mean of `values` [N, C] in its grid cell, and that cell's point count."""
+    _, block, counts = np.unique(_cell_keys(cloud, cell), return_inverse=True, return_counts=True)
+    means = np.stack([np.bincount(block, channel) / counts for channel in values.T], axis=1)
+    return means.take(block, axis=0), counts[block]
+
+
+def _local_means(cloud: PointCloud, values: np.ndarray, neighbours: int) -> np.ndarray:
+    tree, means = build_tree(cloud.points), np.empty(values.shape)
+
+    def average(block: Block) -> None:
+        near = nearest_in_block(tree, block, min(neighbours, len(cloud))).indices
+        means[block.rows] = values.take(near.T, axis=0).mean(axis=0)
+
+    map_blocks(average, tree)
+    return means
 
 
 def _length(cloud: PointCloud, share: float) -> float:

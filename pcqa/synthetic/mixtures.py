@@ -14,6 +14,7 @@ POINTS = (110_000, 400_000)  # in a variant of a source
 KINDS = (
     "none",
     "octree",
+    "color_codec",
     "octree_codec",
     "surface_codec",
     "draco",
@@ -68,22 +69,22 @@ class Mixer:
     def _octree(self, cloud: PointCloud, strength: float) -> PointCloud:
         return degrade.quantize(cloud, self._length(strength**1.5, 1.02, 9))
 
+    def _color_codec(self, cloud: PointCloud, strength: float) -> PointCloud:
+        finest = self.spacing / self.reference.longest_side
+        return degrade.code_colors(cloud, finest, self._between(strength, 5, 300))
+
     def _octree_codec(self, cloud: PointCloud, strength: float) -> PointCloud:
-        return self._coded_colors(self._octree(cloud, strength), strength)
+        return self._color_codec(self._octree(cloud, strength), 0.8 * strength)
 
     def _surface_codec(self, cloud: PointCloud, strength: float) -> PointCloud:
-        warped = degrade.warp(
-            cloud, self._length(strength, 0.1, 1.3), self._length(strength, 25, 70), self.rng
+        """Like V-PCC and trisoup: still dense, but smoother, displaced and poorer in colour."""
+        coded = degrade.smooth(
+            self._color_codec(cloud, strength), round(self._between(strength, 1.2, 50))
         )
+        deviation, wavelength = self._length(strength, 0.1, 2), self._length(strength, 30, 90)
+        warped = degrade.warp(coded, deviation, wavelength, self.rng)
         voxels = np.rint((warped.points - cloud.bounds[0]) / self.spacing)
-        coded = merge_duplicates(warped.replace(points=voxels * self.spacing + cloud.bounds[0]))
-        return self._coded_colors(coded, strength)
-
-    def _coded_colors(self, cloud: PointCloud, strength: float) -> PointCloud:
-        blocky = degrade.flatten_blocks(
-            cloud, self._length(strength, 1.5, 16), self._between(strength, 0.4, 0.95)
-        )
-        return self._blur(blocky, 0.7 * strength) if self.rng.random() < 0.5 else blocky
+        return merge_duplicates(warped.replace(points=voxels * self.spacing + cloud.bounds[0]))
 
     def _draco(self, cloud: PointCloud, strength: float) -> PointCloud:
         return degrade.draco(cloud, max(round(-np.log2(self._length(strength, 0.4, 8))), 3))

@@ -6,7 +6,7 @@ def synthesize(
 ) -> None:
     """Make a model-labelled training set for dataset=custom from pristine clouds.
 
-    Each reference is degraded in 14 ways and labelled by the PointPCA+ model. An interrupted run
+    Each reference is degraded in 16 ways and labelled by the PointPCA+ model. An interrupted run
     carries on when repeated with the same arguments.
 
     Args:

@@ -41,7 +41,7 @@ class Method(Protocol):
     selection: str
     needs_references: bool
     needs_validation: bool
-    identity: Mapping[str, Any]  # what decides its result besides the configuration
+    identity: dict[str, Any]  # what decides its result besides the configuration
 
     def run(self, job: Job) -> None:
         """End with `write_results`."""

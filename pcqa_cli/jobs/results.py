@@ -60,7 +60,7 @@ def print_results(folder: Path) -> None:
     if not (folder / runs.RESULTS).exists():
         return
     results = runs.read_record(folder / runs.RESULTS)
-    rows = {results["name"]: results}
+    rows: dict[str, Any] = {results["name"]: results}
     rows |= {
         "  last epoch": results.get("last_epoch"),
         "  unshared contents": results.get("without_shared"),

@@ -3,7 +3,6 @@
 import shutil
 import signal
 import sys
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +49,7 @@ class Training:
         if "saliency_maps" in inputs:
             weights = config.saliency_weights and Path(config.saliency_weights).expanduser()
             self.saliency = load_saliency(config.saliency, weights)
-        self.identity: Mapping[str, Any] = {"saliency": self.saliency and self.saliency.name}
+        self.identity: dict[str, Any] = {"saliency": self.saliency and self.saliency.name}
         size: Any = OmegaConf.to_container(config.size, resolve=True)
         self.preparation = Preparation.from_dict({**size, **self.identity, "inputs": inputs})
 

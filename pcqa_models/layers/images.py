@@ -1,6 +1,7 @@
 """Image encoders for the texture, depth and normal maps."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import timm
 import torch
@@ -22,7 +23,7 @@ class ImageEncoders(nn.Module):
             raise InputError(f"model.backbone is {backbone!r}, which timm does not have.")
         self.maps = tuple(maps)
         try:
-            backbones = [
+            backbones: list[Any] = [
                 timm.create_model(backbone, pretrained, features_only=True, out_indices=(1, 4))
                 for _ in range(1 if share else len(maps))
             ]
@@ -31,7 +32,7 @@ class ImageEncoders(nn.Module):
                 f"model.backbone is {backbone!r}, which timm could not build ({error}). It needs "
                 "five stages, as a ResNet has. Without a network, set model.pretrained=false."
             ) from error
-        self.backbones = nn.ModuleList(backbones).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.backbones = nn.ModuleList(backbones).to(memory_format=torch.channels_last)
         self.first_stage_channels, self.channels = backbones[0].feature_info.channels()
         for name, values in (("mean", IMAGENET_DEFAULT_MEAN), ("deviation", IMAGENET_DEFAULT_STD)):
             self.register_buffer(name, 255 * torch.tensor(values), persistent=False)

@@ -5,7 +5,9 @@ import pytest
 from scipy.spatial import KDTree
 
 import pcqa
+from datamodules.datasets import load_catalogue
 from datamodules.demo import demo_mos, load_demo
+from pcqa.synthetic.degradations import code_colors
 from pcqa.synthetic.distortions import LEVELS, STEPS, distort
 from pcqa.synthetic.shapes import random_shape
 
@@ -64,3 +66,25 @@ def test_demo_labels_are_the_stated_function_of_the_measured_errors(tmp_path):
         assert stimulus.mos == pytest.approx(
             1 + 9 * np.exp(-geometry / 0.02 - luma / 0.15), abs=1e-3
         )
+
+
+def test_colour_coding_is_lossless_at_a_fine_step_and_flattens_at_a_coarse_one():
+    voxel = 0.25 / SHAPE.longest_side
+    np.testing.assert_array_equal(code_colors(SHAPE, voxel, 0.01).colors, SHAPE.colors)
+    harm = [errors(SHAPE, code_colors(SHAPE, voxel, step))[1] for step in (5, 50, 300)]
+    assert 0 < harm[0] < harm[1] < harm[2]
+
+
+def test_synthesize_makes_a_dataset_whose_variants_share_a_fold(cli, tmp_path):
+    for seed in (0, 1):
+        pcqa.write(tmp_path / "in" / f"source{seed}.ply", random_shape(seed, 96))
+    assert cli("synthesize", tmp_path / "in", "--output", tmp_path / "out", "--variants", 1)[0] == 0
+    catalogue = load_catalogue("custom", tmp_path / "out", references=True)
+    assert (catalogue.labels, len(catalogue.stimuli), len(catalogue.folds)) == (
+        "model-labelled",
+        64,
+        2,
+    )
+    for stimulus in catalogue.stimuli[::9]:
+        scores = pcqa.compare(stimulus.reference, stimulus.path, ["pointpca_plus"]).scores
+        assert stimulus.mos == pytest.approx(scores["pointpca_plus"], abs=1e-4)

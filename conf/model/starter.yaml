@@ -1,0 +1,6 @@
+# @package _global_
+# The network behind `pcqa score`. It goes with size=starter.
+model:
+  name: starter
+  sizes: ${size.patches.levels[0].sizes}
+  dim: ${size.dim}
