@@ -15,7 +15,7 @@ from pcqa.metrics.compare import compare
 from pcqa.synthetic.mixtures import KINDS, Mixer, variant
 from pcqa.synthetic.shapes import random_shape
 
-SHAPE_RESOLUTION = 512  # about 280,000 points
+SHAPE_RESOLUTION = 384  # about 160,000 points
 CODECS = (
     "color_codec",
     "surface_codec",
@@ -33,7 +33,7 @@ def write_mixed_dataset(root: Path, clouds: Sequence[Path], variants: int, shape
     ]
     for number in range(shapes):
         name = f"shape{number:02}"
-        sources.append(Source(name, name, partial(_shape, number)))
+        sources.append(Source(name, name, partial(random_shape, number, SHAPE_RESOLUTION)))
     if not sources or len({source.name.casefold() for source in sources}) < len(sources):
         raise InputError("Give clouds with distinct names, or ask for generated shapes.")
     write_dataset(root, sources, _degrade, _label)
@@ -47,11 +47,6 @@ def _reference(path: Path, seed: Sequence[int]) -> PointCloud:
         cloud = variant(cloud, np.random.default_rng(seed))
     points = (cloud.points - cloud.bounds[0]).astype(np.float32)
     return cloud.replace(points=points, normals=None)
-
-
-def _shape(seed: int) -> PointCloud:
-    cloud = variant(random_shape(seed, SHAPE_RESOLUTION), np.random.default_rng(seed))
-    return cloud.replace(points=cloud.points.astype(np.float32))
 
 
 def _degrade(reference: PointCloud, number: int) -> list[Version]:

@@ -9,10 +9,8 @@ from pcqa.cloud.point_cloud import PointCloud
 from pcqa.geometry.nearest import nearest
 from pcqa.geometry.tree import build_tree
 from pcqa.synthetic import degradations as degrade
-from pcqa.synthetic.waves import waves
 
 POINTS = (110_000, 400_000)  # in a variant of a source
-GRAIN_WAVELENGTHS = (0.03, 0.08, 0.2)  # of the longest side
 KINDS = (
     "none",
     "octree",
@@ -31,28 +29,15 @@ KINDS = (
 
 
 def variant(source: PointCloud, rng: np.random.Generator) -> PointCloud:
-    """Another reference: a part of the source, turned, roughened, voxelised and recoloured.
-
-    Meshes and averaged voxels are smoother than scans. Without fine detail of its own, a reference
-    would teach that a cloud which a codec has smoothed is pristine.
-    """
+    """Another pristine-looking cloud: a part of the source, turned, recoloured and voxelised."""
+    assert source.colors is not None
     along = source.points @ rng.normal(size=3)
     part = source.select(np.flatnonzero(along <= np.quantile(along, rng.uniform(0.6, 1))))
-    part = part.replace(points=part.points @ np.linalg.qr(rng.normal(size=(3, 3)))[0], normals=None)
-    part = degrade.warp(part, rng.uniform(0.0004, 0.0016), rng.uniform(0.04, 0.08), rng)
+    rotation = np.linalg.qr(rng.normal(size=(3, 3)))[0]
+    colors = (part.colors / 255) ** rng.uniform(0.6, 1.3, 3)  # type: ignore[operator]
+    part = PointCloud(part.points @ rotation, colors, name=source.name)
     # Voxels must be coarser than the points, or the surface would have holes.
-    part = degrade.prune_octree(part, max(1 - _log_uniform(rng, *POINTS) / len(part), 0.3))
-
-    positions = (part.points - part.bounds[0]) / part.longest_side
-    grain = np.zeros(positions.shape)  # of log intensity: mostly shading, and a little hue
-    for wavelength in GRAIN_WAVELENGTHS:
-        fields = [waves(rng, 2 * np.pi / wavelength)(positions) for _ in range(4)]
-        grain += fields[0][:, None] + 0.3 * np.stack(fields[1:], axis=1)
-    assert part.colors is not None
-    colors = (part.colors / 255) ** rng.uniform(0.6, 1.3, 3)
-    colors *= np.exp(_log_uniform(rng, 0.012, 0.06) * grain)
-    colors += rng.normal(0, rng.uniform(0.3, 1.2) / 255, colors.shape)  # a sensor's noise
-    return part.replace(colors=colors.clip(0, 1))
+    return degrade.prune_octree(part, max(1 - _log_uniform(rng, *POINTS) / len(part), 0.3))
 
 
 class Mixer:

@@ -54,7 +54,7 @@ def test_every_parameter_learns_and_every_input_matters(variant):
     batch = batch_for(model, SHAPE)
     score = model(batch)["score"]
     for name, values in batch.items():
-        changed = values + 1 if name == "log_radius" else values.flip(0)
+        changed = values + 1 if name == "log_radius" else values.flip(0, 1)
         assert not torch.equal(model(batch | {name: changed})["score"], score), name
 
     terms = loss_terms(model.network.train()(batch), torch.tensor([2.0, 8.0]), torch.tensor([0, 1]))
