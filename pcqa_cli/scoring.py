@@ -89,7 +89,7 @@ def _picture_paths(files: Sequence[Path], folder: Path) -> dict[Path, Path]:
 
 def _row(result: Score) -> dict[str, Any]:
     likely = {"likely distortion": result.distortion} if result.distortion else {}
-    return {"cloud": result.cloud, "score": round(result.score, 2)} | likely
+    return {"cloud": result.cloud, "score": f"{result.score:.2f}"} | likely
 
 
 def _csv_row(result: Score) -> dict[str, Any]:
