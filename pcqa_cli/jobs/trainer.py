@@ -41,6 +41,7 @@ EXPECTED_WARNINGS = (
     "smaller than the logging interval",
     "but have no `val_dataloader`",
     "Using `DistributedSampler` with the dataloaders",
+    "`broadcast_buffers` is deprecated",  # its successor is missing from older torch
     "LeafSpec",  # Lightning's own use of a deprecated torch class
 )
 
