@@ -11,7 +11,7 @@ from pcqa.cloud.io import cloud_files
 from pcqa.errors import InputError
 from pcqa.files import require_new
 from pcqa.metrics.compare import Comparer, Comparison
-from pcqa.metrics.overlap import two_at_a_time
+from pcqa.overlap import two_at_a_time
 from pcqa.progress import track
 from pcqa_cli.errors import report_error
 from pcqa_cli.output import Output

@@ -9,7 +9,7 @@ from pcqa_cli.errors import require_train_extra
 
 
 def hydra_command(job: str, summary: str) -> App:
-    app = App(help=summary, help_flags=(), version_flags=())
+    app = App(name=job, help=summary, help_flags=(), version_flags=())
 
     @app.default
     def run(*overrides: Annotated[str, Parameter(allow_leading_hyphen=True)]) -> None:

@@ -13,7 +13,7 @@ if "PYTEST_XDIST_WORKER" in os.environ:  # the workers already fill the cores
 def shared():
     """The folder of third-party reference data, which cannot be redistributed."""
     if not SHARED_DATA.is_dir():
-        pytest.skip("needs the third-party reference data in ../shared/data")
+        pytest.skip("needs the third-party reference data beside the checkout, in shared/data")
     return SHARED_DATA
 
 

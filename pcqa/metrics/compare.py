@@ -11,11 +11,11 @@ from pcqa.cloud.io import CloudLike, as_cloud
 from pcqa.errors import InputError
 from pcqa.metrics.cached_cloud import CachedCloud
 from pcqa.metrics.options import Options, check_options
-from pcqa.metrics.overlap import two_at_a_time
 from pcqa.metrics.pair import Pair
 from pcqa.metrics.pooling import Weighting
 from pcqa.metrics.registry import Metric, find_metric
 from pcqa.metrics.result import ErrorMap
+from pcqa.overlap import two_at_a_time
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from pcqa.geometry.nearest import nearest
 from pcqa.geometry.tree import Block, map_blocks
 from pcqa.metrics.cached_cloud import CachedCloud
 from pcqa.metrics.memo import Memo, memoised
-from pcqa.metrics.overlap import side_by_side
 from pcqa.metrics.pooling import Weighting, mean_of_sums, weighted_sums
+from pcqa.overlap import side_by_side
 
 R = TypeVar("R")
 

@@ -21,8 +21,8 @@ from pcqa.metrics.mpeg_errors import (
     ties,
     yuv_errors,
 )
-from pcqa.metrics.overlap import side_by_side
 from pcqa.metrics.pair import Pair
+from pcqa.overlap import side_by_side
 
 REFLECTANCE_PEAK = 65535
 NO_ERROR = np.finfo(float).tiny  # where the original starts its search for the largest error

@@ -15,12 +15,12 @@ from pcqa.geometry.visit_order import OrderedTree, build_ordered_tree, first_met
 from pcqa.metrics import lab2000hl
 from pcqa.metrics.cached_cloud import CachedCloud
 from pcqa.metrics.memo import memoised
-from pcqa.metrics.overlap import side_by_side
 from pcqa.metrics.pair import Pair
 from pcqa.metrics.pcqm_moments import COLUMNS, Moments, local_moments
 from pcqa.metrics.pooling import Weighting
 from pcqa.metrics.radius_checks import require_local_radius, require_representative_size
 from pcqa.metrics.result import ErrorMap, Result, Scorer
+from pcqa.overlap import side_by_side
 
 FEATURE_WEIGHTS = np.array([0, 0, 0.0057, 0.9771, 0, 0.0172])  # of f1 to f6
 

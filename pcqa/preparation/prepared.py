@@ -17,6 +17,7 @@ from pcqa.geometry.normals import estimate_normals
 from pcqa.geometry.sampling import farthest_points, run_boxes
 from pcqa.geometry.tree import Tree, build_tree
 from pcqa.jit import map_threads
+from pcqa.overlap import side_by_side
 from pcqa.preparation.camera import BACKGROUND, VIEWS, Camera, Window, visible_points
 from pcqa.preparation.crops import crop_corners
 from pcqa.preparation.maps import NO_NORMAL, WHITE, depth_map, encode_normals, paint
@@ -97,14 +98,21 @@ def prepare(
     }
     if cloud.colors is not None:
         arrays["colors"] = cloud.colors.take(tree.order, axis=0)
-    if settings.needs_normals:
-        normals = estimate_normals(cloud.points, tree, NORMAL_NEIGHBOURS)
-        arrays["normals"] = encode_normals(normals).take(tree.order, axis=0)
-    if settings.patches:
-        arrays["patches"] = _patches(tree, xyz, settings.patches.points, outermost)
     prepared = PreparedCloud(settings, arrays)
-    if settings.views:
-        _add_views(prepared, saliency if settings.saliency else None)
+
+    def add_normals() -> None:
+        if settings.needs_normals:
+            normals = estimate_normals(cloud.points, tree, NORMAL_NEIGHBOURS)
+            arrays["normals"] = encode_normals(normals).take(tree.order, axis=0)
+
+    def add_patches_and_views() -> None:
+        if settings.patches:
+            arrays["patches"] = _patches(tree, xyz, settings.patches.points, outermost)
+        if settings.views:
+            _add_views(prepared, saliency if settings.saliency else None)
+
+    # Orienting normals and sampling anchors each run on one thread, so they overlap.
+    side_by_side(add_patches_and_views, add_normals)
     return prepared
 
 

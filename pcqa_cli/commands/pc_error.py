@@ -51,8 +51,8 @@ def pc_error(
     from pcqa.metrics import pc_error as mpeg
     from pcqa.metrics.compare import cached, require_color, require_peak, with_normals_from
     from pcqa.metrics.mpeg_errors import TiedColors
-    from pcqa.metrics.overlap import side_by_side
     from pcqa.metrics.pair import Pair
+    from pcqa.overlap import side_by_side
     from pcqa_cli import pc_error_text
 
     require_peak(resolution or None)

@@ -19,9 +19,9 @@ from pcqa import __version__
 from pcqa.files import value_digest, write_json
 from pcqa.metrics.compare import Comparer, Comparison, default_peak
 from pcqa.metrics.options import Options
-from pcqa.metrics.overlap import two_at_a_time
 from pcqa.metrics.pooling import Weighting
 from pcqa.metrics.registry import Metric
+from pcqa.overlap import two_at_a_time
 from pcqa.progress import track
 from pcqa_cli.jobs.cloud_pairs import CloudFile, CloudPair
 

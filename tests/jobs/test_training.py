@@ -209,3 +209,10 @@ def test_sjtu_fold_3_trains_on_336_stimuli_and_tests_loot(shared, tmp_path):
     assert results["train_count"] == 336 and list(table.name) == [f"loot_{i}" for i in range(42)]
     np.testing.assert_allclose(table.mos, scipy.io.loadmat(labels)["Final_MOS"][:, 2])
     assert results["srcc"] is None  # one stand-in for all, so the predictions are constant
+
+
+@pytest.mark.parametrize("job", ["train", "evaluate"])
+def test_the_installed_commands_hand_their_arguments_to_hydra(cli, job, monkeypatch):
+    monkeypatch.setattr("sys.argv", [])  # restores it afterwards
+    status, output, _ = cli(job, "dataset=wpc", "fold=3", "--cfg", "job")
+    assert status == 0 and "fold: 3" in output and "name: wpc" in output
