@@ -10,6 +10,7 @@ output_dir: null  # by default, a folder of its own in runs/<group>
 cache_dir: cache
 
 hydra:
+  help: {app_name: pcqa}
   run: {dir: .}
   output_subdir: null
   sweep:
