@@ -39,7 +39,10 @@ class Evaluation:
         self.checkpoint = Path(config.checkpoint).expanduser()
         self.card = card = load_model(self.checkpoint).card
         self.name, self.ablation, self.selection = card.network, card.ablation, card.selection
-        self.identity: dict[str, Any] = {"weights": content_digest(self.checkpoint)}
+        self.identity: dict[str, Any] = {
+            "weights": content_digest(self.checkpoint),
+            "trained_on": card.dataset,
+        }
         self.saliency = saliency_for(
             card, config.saliency_weights and Path(config.saliency_weights)
         )

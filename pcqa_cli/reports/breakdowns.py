@@ -39,7 +39,7 @@ def distortion_table(variants: Sequence[Variant]) -> Table:
 
 
 def subset_table(variants: Sequence[Variant]) -> Table:
-    families = grouped(variants, lambda v: (v.job["dataset"], v.job["test_dataset"], v.name))
+    families = grouped(variants, lambda v: (*v.route, v.name))
     shown = [
         variant
         for family in families.values()
@@ -55,7 +55,7 @@ def subset_table(variants: Sequence[Variant]) -> Table:
 
 
 def cross_dataset_table(variants: Sequence[Variant]) -> Table:
-    across = [variant for variant in variants if variant.job["test_dataset"]]
+    across = [v for v in variants if v.is_across and v.job["fold"] is None]
     rows, sharing = [], []
     for variant in with_parts(across):
         figures = variant.figures.get(None, {"count": None, "note": "; ".join(variant.gaps())})
@@ -85,13 +85,13 @@ def _matrix(variants: Sequence[Variant]) -> list[Row]:
     def marked(dataset: str, labels: str | None) -> str:
         return dataset if labels in (None, "human") else f"{dataset} ({labels})"
 
-    tests = {v: _own_column(marked(v.job["test_dataset"], v.job["labels"])) for v in variants}
+    tests = {v: _own_column(marked(v.tested_on, v.job["labels"])) for v in variants}
     rows: list[Row] = []
-    for dataset, members in grouped(variants, lambda v: v.job["dataset"]).items():
+    for dataset, members in grouped(variants, lambda v: v.trained_on).items():
         labels = next(filter(None, (member.training_labels for member in members)), None)
         row: dict[str, Any] = {"trained on": marked(dataset, labels)}
         for variant, column in sorted(tests.items(), key=lambda item: item[1]):
-            itself = variant.job["test_dataset"] == dataset
+            itself = variant.tested_on == dataset
             row[column] = "–" if itself else Cell("missing", {}, warns=True)
         rows.append(row | {tests[member]: _matrix_cell(member) for member in members})
     return rows

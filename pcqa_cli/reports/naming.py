@@ -20,7 +20,16 @@ IMPLIED = {
         r"|features|saliency_maps"
     ),
 }
-NAMED_ANYWAY = {*IMPLIED, "method", "selection", "subset", "weights", "folder", "folds"}
+NAMED_ANYWAY = {
+    *IMPLIED,
+    "method",
+    "selection",
+    "subset",
+    "folder",
+    "folds",
+    "weights",
+    "trained_on",
+}
 # These keys usually follow another, and are left out beside it.
 ECHOES = {
     "scheduler.T_max": "trainer.max_epochs",

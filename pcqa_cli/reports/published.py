@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
-from typing import Any
 
 from pcqa_cli.reports.naming import assignment
 from pcqa_cli.reports.summary import caveats, means
@@ -21,12 +20,15 @@ EPOCHS = {
 }
 
 
-def published_figures(job: Mapping[str, Any]) -> tuple[dict[str, float], list[str]]:
+def published_figures(variant: Variant) -> tuple[dict[str, float], list[str]]:
     """The figures for this method, ablation, data and subset, and the tables that print them."""
+    job = variant.job
     row = " ".join(
         job[k] for k in ("method", "ablation", "subset") if job[k] not in ("none", "all")
     )
-    column = " to ".join(filter(None, [job["dataset"], job["test_dataset"]]))
+    column = " to ".join(variant.route)
+    if column == "qava":
+        column += f" {variant.settings.get('pooling')} {variant.settings.get('weighting')}"
     figures: dict[str, float] = {}
     sources = []
     for number, table in THESIS["tables"].items():
@@ -39,9 +41,9 @@ def published_figures(job: Mapping[str, Any]) -> tuple[dict[str, float], list[st
 def published_table(variants: Sequence[Variant]) -> Table:
     rows: list[Row] = []
     lines: list[Row] = []
-    shown = [variant for variant in variants if published_figures(variant.job)[0]]
+    shown = [variant for variant in variants if published_figures(variant)[0]]
     for variant in shown:
-        figures, sources = published_figures(variant.job)
+        figures, sources = published_figures(variant)
         theirs = {name: figures.get(name) for name in COMPARED}
         source = f"Zhou 2026, Table{'s' * (len(sources) > 1)} {', '.join(sources)}"
         protocol = _their_protocol(variant, figures)
@@ -61,14 +63,16 @@ def published_table(variants: Sequence[Variant]) -> Table:
 def _their_data(variant: Variant) -> str:
     job = variant.job
     subset = "" if job["subset"] == "all" else f" ({job['subset']} subset)"
-    return " → ".join(filter(None, [job["dataset"], job["test_dataset"]])) + subset
+    return " → ".join(variant.route) + subset
 
 
 def _their_protocol(variant: Variant, figures: Mapping[str, float]) -> str:
     job = variant.job
+    if variant.route == ["qava"]:
+        return "the authors' own runs and gaze maps"
     if job["method"] not in THESIS["networks"]:
         return "from the literature; splits and settings vary"
-    on_validation = job["dataset"] == "basics" and not job["test_dataset"]
+    on_validation = variant.route == ["basics"]
     epoch = "best epoch on the validation split, tested on it" if on_validation else EPOCHS["test"]
     facts = ["full size", epoch]
     if "rmse" in figures and variant.tested_on == "wpc":
@@ -83,7 +87,7 @@ def _our_protocol(variant: Variant) -> str | None:
     if job["method"] in THESIS["networks"]:
         usual = THESIS["settings"] | THESIS["networks"][job["method"]]
         if "weights" in settings:
-            facts.append("a checkpoint whose size and training data the run does not record")
+            facts.append("a checkpoint whose size and training fold the run does not record")
         elif settings.get("size.name") != "full":
             facts.append(f"size={settings.get('size.name')}, not the published network")
         else:

@@ -72,9 +72,9 @@ class Variant:
     def data(self) -> str:
         """What it was trained and tested on, such as `wpc → sjtu`."""
         job = self.job
-        text = " → ".join(filter(None, [job["dataset"], job["test_dataset"]]))
+        text = " → ".join(self.route)
         marks = [] if job["subset"] == "all" else [f"{job['subset']} subset"]
-        if job["fold"] is None and not job["test_dataset"]:
+        if job["fold"] is None and not self.is_across:
             marks.append("whole")
         if job["labels"] != "human":
             marks.append(job["labels"])
@@ -85,6 +85,20 @@ class Variant:
     @property
     def tested_on(self) -> str:
         return self.job["test_dataset"] or self.job["dataset"]
+
+    @property
+    def trained_on(self) -> str:
+        """A checkpoint knows its own dataset, whatever the job that tests it names."""
+        return self.settings.get("trained_on", self.job["dataset"])
+
+    @property
+    def is_across(self) -> bool:
+        return bool(self.job["test_dataset"]) or self.trained_on != self.tested_on
+
+    @property
+    def route(self) -> list[str]:
+        """The training dataset, where that is another, then the tested one."""
+        return [self.trained_on] * self.is_across + [self.tested_on]
 
     def heading(self, folds: int | None = None) -> dict[str, Cell]:
         """The cells that open each of its rows; `folds` is how many the row rests on."""
@@ -177,4 +191,4 @@ def _without_repeats(runs: Sequence[Run]) -> list[Run]:
 def _order(variant: Variant) -> tuple[Any, ...]:
     job = variant.job
     ablated = job["ablation"] != "none"
-    return bool(job["test_dataset"]), variant.data, job["method"], ablated, variant.name
+    return variant.is_across, variant.data, job["method"], ablated, variant.name

@@ -247,3 +247,20 @@ def test_a_metric_names_its_options_beside_the_published_figure(report, tmp_path
     (row,) = report("published")
     assert (row["variant"], row["protocol"]) == ("pcqm", "options.radius=0.1")
     assert (row["published_srcc"], row["published_source"]) == (0.864, "Zhou 2026, Tables 3.8, 5.3")
+
+
+def test_published_sequence_figures_follow_the_pooling_and_weighting(report, tmp_path):
+    for pooling, weighting in (("mean", "nsw"), ("variation", "spo"), ("median", "none")):
+        settings = {"pooling": pooling, "weighting": weighting}
+        write_run(tmp_path, None, method="pcqm", dataset="qava", settings=settings)
+    quoted = {(r["published_srcc"], r["published_source"]) for r in report("published")}
+    assert quoted == {(0.815, "Zhou 2026, Table 5.1"), (0.256, "Zhou 2026, Table 5.2")}
+
+
+@pytest.mark.parametrize(
+    "named", [{"dataset": "sjtu"}, {"dataset": "demo", "test_dataset": "sjtu"}]
+)
+def test_a_checkpoint_is_listed_under_its_own_training_data(report, tmp_path, named):
+    write_run(tmp_path, None, settings={"weights": "0a1b", "trained_on": "wpc"}, **named)
+    assert [row["data"] for row in report("cross_dataset")] == ["wpc → sjtu"]
+    assert [row["published_srcc"] for row in report("published")] == [0.821]
