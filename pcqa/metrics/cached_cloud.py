@@ -69,6 +69,12 @@ class CachedCloud(PointCloud):
         from pcqa.geometry.normals import estimate_normals
 
         self.require_points(neighbours, "estimating normals")
+        # A sample clears most clouds.
+        if _on_one_line(self.points[:: 1 + len(self) // 1000]) and _on_one_line(self.points):
+            raise InputError(
+                f"{self.name}: all its points lie on one line, which has no normals. Use a metric "
+                "that needs none, such as d1."
+            )
         return estimate_normals(self.points, self.tree(), neighbours, orient=orient)
 
     def require_points(self, count: int, purpose: str) -> None:
@@ -94,3 +100,11 @@ class CachedCloud(PointCloud):
                 "Scale it to 0–1."
             )
         return saliency
+
+
+def _on_one_line(points: np.ndarray) -> bool:
+    """Judged by directions from the median, so that a far outlier does not make a line."""
+    offsets = points - np.median(points, axis=0)
+    directions = offsets / np.linalg.norm(offsets, axis=1, keepdims=True).clip(min=1e-300)
+    _, across, along = np.linalg.eigvalsh(directions.T @ directions)
+    return bool(across <= 1e-7 * along)

@@ -71,7 +71,7 @@ def test_awkward_clouds_get_a_number_or_a_reason(name, metric):
     try:
         result = pcqa.compare(*pair, [metric], features=True)
     except InputError as error:
-        assert name in ("one position", "outliers", "georeferenced")
+        assert name in ("one position", "collinear", "outliers", "georeferenced")
         assert str(error).startswith("a.ply: ")
     else:
         numbers = [*result.scores.values(), *result.details[metric].get("features", [])]
@@ -186,3 +186,13 @@ def test_the_metrics_command_lists_the_registry(cli):
     assert list(listed) == list(METRICS)
     assert listed["d1"]["scores"]["d1_mse"] == {"higher_is_better": False, "low": 0, "high": "inf"}
     assert "pointpca_plus" in cli("metrics")[1]
+
+
+@pytest.mark.parametrize("metric", ["d2", "angular"])
+def test_a_line_has_no_normals_but_a_cloud_with_far_outliers_has(metric):
+    line = pcqa.PointCloud(AWKWARD["collinear"].astype(np.float32), name="line.ply")
+    with pytest.raises(pcqa.InputError, match=r"line\.ply: all its points lie on one line"):
+        pcqa.compare(line, line, [metric])
+    for name in ("outliers", "duplicates", "flat"):
+        cloud = pcqa.PointCloud(AWKWARD[name])
+        assert pcqa.compare(cloud, cloud, [metric]).scores
