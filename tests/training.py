@@ -1,9 +1,11 @@
 """Running the real entry points on tiny data."""
 
 import json
+import os
 import subprocess
 import sys
 from functools import partial
+from itertools import count
 from pathlib import Path
 from unittest.mock import patch
 
@@ -129,3 +131,16 @@ def calibrated(model, cloud):
     with torch.no_grad():
         model.train()(batch_for(model, cloud))
     return model.eval()
+
+
+def kill_midway_through_write(suffix, number):
+    """From now on, this process dies halfway through writing its `number`th file of that kind."""
+    written, write_bytes = count(1), Path.write_bytes
+
+    def write_or_die(path, contents):
+        if path.suffix == suffix and next(written) == number:
+            write_bytes(path, contents[: len(contents) // 2])
+            os._exit(9)  # as abrupt as a kill: no handler runs
+        return write_bytes(path, contents)
+
+    Path.write_bytes = write_or_die

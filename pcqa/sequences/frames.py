@@ -95,5 +95,5 @@ def _require_even_steps(folder: Path, numbers: list[int]) -> None:
         if after - before != step:
             raise InputError(
                 f"{folder}: has a gap between frames {before} and {after}; it holds "
-                f"{describe(numbers)}. Add the missing files, or choose a range with --frames."
+                f"{describe(numbers)}. Add the missing files, or leave out those past the gap."
             )

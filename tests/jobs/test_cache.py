@@ -11,6 +11,7 @@ import pcqa
 from datamodules.cache import fill_cache
 from pcqa.preparation.prepared import prepare
 from pcqa.preparation.settings import Preparation, ViewSettings
+from tests.training import kill_midway_through_write
 
 SETTINGS = Preparation(("texture_maps", "normal_maps"), ViewSettings(64, 3, 32))
 
@@ -67,6 +68,24 @@ def test_a_full_disk_leaves_nothing_half_written(cloud, monkeypatch):
     with pytest.raises(OSError, match=r"No space left.*\.safetensors"):
         entry_for(cloud)
     assert not list(cloud.parent.rglob("*.safetensors"))
+
+
+def fill_until_killed(*arguments):
+    kill_midway_through_write(".safetensors", 3)
+    fill_cache(*arguments)
+
+
+def test_a_kill_during_preparation_keeps_the_finished_entries(tiny_dataset, tmp_path):
+    arguments = tmp_path, sorted(tiny_dataset.glob("*.ply"))[:4], SETTINGS, None
+    process = multiprocessing.get_context("spawn").Process(target=fill_until_killed, args=arguments)
+    process.start()
+    process.join()
+    finished = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("[!.]*.safetensors")}
+    assert process.exitcode == 9 and len(finished) == 2
+
+    for cloud, entry in fill_cache(*arguments).items():
+        assert_holds(entry, cloud)
+    assert finished == {path: path.stat().st_mtime_ns for path in finished}
 
 
 def test_two_processes_fill_one_cache(tiny_dataset, tmp_path):

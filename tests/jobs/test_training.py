@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+import sys
 import time
 
 import numpy as np
@@ -13,8 +14,8 @@ import pcqa
 from pcqa.synthetic.shapes import random_shape
 from pcqa_cli.jobs import trainer
 from pcqa_cli.models import load_predictor
-from pcqa_models.model import load_model
-from tests.training import QUICK, command, evaluate, results_of, same_weights, train
+from pcqa_models.model import load_model, load_tensors
+from tests.training import QUICK, REPOSITORY, command, evaluate, results_of, same_weights, train
 
 
 def predictions_of(folder):
@@ -87,6 +88,20 @@ def test_a_killed_run_resumes_to_the_same_weights(tiny, tmp_path):
     whole = train(tmp_path / "whole", *overrides)
     assert same_weights(killed, whole)
     assert results_of(killed)["last_epoch"] == results_of(whole)["last_epoch"]
+
+
+def test_a_kill_during_saving_keeps_the_last_epoch(tiny, trained_run, tmp_path):
+    program = (
+        "import sys; from tests.training import kill_midway_through_write, train; "
+        "kill_midway_through_write('.ckpt', 2); train(*sys.argv[1:], 'workers=0')"
+    )
+    killed = subprocess.run([sys.executable, "-c", program, tmp_path, *tiny], cwd=REPOSITORY)
+    assert killed.returncode == 9 and load_tensors(tmp_path / "resume.ckpt")["epoch"] == 0
+
+    train(tmp_path, *tiny)
+
+    assert same_weights(tmp_path, trained_run)
+    assert [path.name for path in tmp_path.glob("*.ckpt")] == ["model.ckpt"]
 
 
 def test_resuming_repeats_no_finished_epoch(tiny, trained_run, tmp_path, monkeypatch):
