@@ -31,9 +31,7 @@ def read_pcd(path: Path) -> PointCloud:
         if encoding == "ascii":
             values = sum(int(np.prod(dtype[name].shape)) for name in dtype.names or ())
             require_held(size, 2 * values * count - 1, "bytes of data or more", path)
-            rows = parse_rows(file, dtype, path, max_rows=count)  # type: ignore[arg-type]
-            require_held(len(rows), count, "points", path)
-            columns = {name: _text_column(rows, name) for name in dtype.names or ()}
+            columns = _parse_text(file, dtype, count, path)
         elif encoding == "binary":
             require_held(size, count * dtype.itemsize, "bytes of data", path)
             rows = np.fromfile(file, dtype, count)
@@ -78,14 +76,21 @@ def _read_header(file: BinaryIO) -> tuple[np.dtype, int, str]:
     return np.dtype(fields), int(entries.get("points", [str(grid)])[0]), entries["data"][0]
 
 
-def _text_column(rows: np.ndarray, name: str) -> np.ndarray:
+def _parse_text(file: BinaryIO, dtype: np.dtype, count: int, path: Path) -> dict[str, np.ndarray]:
     """Some writers declare packed colours as floats, yet print the integer that they pack."""
-    values = rows[name]
-    if name in ("rgb", "rgba") and values.dtype == np.float32:
-        printed_as_integer = (values >= 0) & (values < 2**24) & (values == np.floor(values))
-        if printed_as_integer.all():
-            return values.astype(np.uint32)
-    return values
+    names = dtype.names or ()
+    packed = [name for name in names if name in ("rgb", "rgba") and dtype[name] == np.float32]
+    exact = np.dtype([(name, float if name in packed else dtype[name]) for name in names])
+    rows = parse_rows(file, exact, path, max_rows=count + 1)  # type: ignore[arg-type]
+    require_held(len(rows), count, "points", path)
+    if len(rows) > count:
+        raise damaged(path, f"holds more than the {count:,} points in its header")
+    columns = {name: rows[name] for name in names}
+    for name in packed:
+        printed_as_integer = (rows[name] == np.floor(rows[name].clip(0, 2**32 - 1))).all()
+        with np.errstate(over="ignore"):
+            columns[name] = rows[name].astype(np.uint32 if printed_as_integer else np.float32)
+    return columns
 
 
 def _decompress(data: bytes, dtype: np.dtype, count: int, path: Path) -> dict[str, np.ndarray]:

@@ -42,10 +42,23 @@ def read_xyz(path: Path) -> PointCloud:
         spaced = (line.replace(",", comma).replace(";", " ").replace('"', " ") for line in data)
         rows = parse_rows(spaced, float, path)
     require_held(len(rows), sum(counts), "points", path)
-    names = re.findall(r"\w+", heading.lower())
-    if len(names) == rows.shape[1] and set(POINT) <= set(names):
-        return cloud_from(dict(zip(names, rows.T, strict=True)), path)
+    names = _heading_names(heading)
+    if set(POINT) <= set(names):
+        if len(names) == rows.shape[1]:
+            return cloud_from(dict(zip(names, rows.T, strict=True)), path)
+        if rows.shape[1] > len(POINT):
+            raise InputError(
+                f"{path}: has {rows.shape[1]} columns, but its heading names {len(names)}. Give "
+                "each column one word, such as: x y z red green blue intensity"
+            )
     return cloud_from(_name_columns(rows, path), path)
+
+
+def _heading_names(heading: str) -> list[str]:
+    """One for each column, without a lead such as `# Columns:`, units in brackets or quotes."""
+    bare = re.sub(r'^[/#]*([\w ]*:)?|\(.*?\)|\[.*?\]|"', "", heading.lower()).strip(" ")
+    cells = re.split(r"[,;\t]", bare.rstrip(",; "))
+    return [cell.strip() for cell in cells] if len(cells) > 1 else bare.split()
 
 
 def _without_counts(lines: Iterable[str], counts: list[int]) -> Iterator[str]:

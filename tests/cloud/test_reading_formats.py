@@ -151,3 +151,36 @@ def test_a_folder_stands_for_its_clouds_alone(tmp_path):
     for name in ("b.PCD", "a.ply", "._a.ply", "notes.txt", "labels.csv", "a.obj"):
         (tmp_path / name).touch()
     assert [path.name for path in cloud_files([tmp_path])] == ["a.ply", "b.PCD"]
+
+
+def test_pcd_opaque_colours_printed_whole_and_surplus_points(tmp_path):
+    header = "FIELDS x y z rgb\nSIZE 4 4 4 4\nTYPE F F F F\nPOINTS 1\nDATA ascii\n"
+    (tmp_path / "a.pcd").write_text(f"{header}1 2 3 {0xFFFE0103}\n")
+    assert read(tmp_path / "a.pcd").colors.tolist() == [[0xFE, 0x01, 0x03]]
+    (tmp_path / "b.pcd").write_text(f"{header}1 2 3 0\n4 5 6 0\n")
+    with pytest.raises(InputError, match=r"b\.pcd: holds more than the 1 points"):
+        read(tmp_path / "b.pcd")
+
+
+@pytest.mark.parametrize(
+    ("text", "colors"),
+    [
+        (",x,y,z\n0,1,2,3", None),
+        (",x,y,z,red,green,blue\n0,1,2,3,40,50,60", [[40, 50, 60]]),
+        ("id;X (m);Y (m);Z [m]\n7;1;2;3", None),
+        ("x,y,z,Intensity (raw),Return Number,Classification\n1,2,3,70,1,2", None),
+        ("# Columns: x y z r g b\n1 2 3 40 50 60", [[40, 50, 60]]),
+        ("# x y z are in metres\n1 2 3", None),
+    ],
+)
+def test_text_columns_follow_their_heading(tmp_path, text, colors):
+    (tmp_path / "a.csv").write_text(text)
+    cloud = read(tmp_path / "a.csv")
+    assert cloud.points.tolist() == [[1, 2, 3]]
+    assert colors == (None if cloud.colors is None else cloud.colors.tolist())
+
+
+def test_a_heading_that_misses_a_column_is_refused(tmp_path):
+    (tmp_path / "a.txt").write_text('"x" "y" "z"\n"1" 1 2 3')  # R leaves its row names unnamed
+    with pytest.raises(InputError, match="has 4 columns, but its heading names 3"):
+        read(tmp_path / "a.txt")
