@@ -16,7 +16,8 @@ def spelling_key(name: str) -> str:
     if code := re.fullmatch(r"h([1-5])_c([0-3])_r([0-3])", key):  # QAVA-DPC's folders
         content, codec = _QAVA_CONTENTS[int(code[1]) - 1], _QAVA_CODECS[int(code[2])]
         key = f"{content}_{codec}_{code[3]}" if codec else content
-    key = re.sub(r"\d+", lambda number: f"({int(number[0])})", key)
+    whole_numbers = r"(?<!\d)(?<!\d\.)\d+"  # the zeros of 0.05 matter
+    key = re.sub(whole_numbers, lambda number: f"({int(number[0])})", key)
     return re.sub(r"[-_ ]", "", key)
 
 

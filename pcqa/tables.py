@@ -18,6 +18,12 @@ Columns = Mapping[str, Sequence[str]]
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 SEPARATORS = ("\t", ";", ",", "|")  # a comma beside a tab or a semicolon is a decimal comma
 HEAD_ROWS = 100  # the header and the separator are found in this many rows
+# Headings of the rows and columns that people add to sum up the others.
+SUMMARIES = (
+    r"d?mos|mean|average|avg\.?|median|total|sum|var(iance)?|sd|std"
+    r"|st(d|andard)?\.?[ _]?dev(iation)?\.?"
+    r"|(95 ?%[ _]?)?(ci|confidence interval)[ _]?(95 ?%?)?"
+)
 NO_VALUE = ("", "-", "na", "n/a", "#n/a", "nan", "null", "none")
 
 # Spreadsheets run text that starts like this. An apostrophe in front keeps it text.
@@ -39,12 +45,14 @@ def read_table(
     required, optional = required or {}, optional or {}
     grids = []
     for grid in _sheets(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _splits(path):
-        if (header := _header_row(grid, required)) is not None:
-            return _rename(_below(grid, header, path), {**required, **optional}, path)
+        if (header := _header_row(grid, required, optional)) is not None:
+            table = _rename(_below(grid, header, path), {**required, **optional}, path)
+            table.attrs["decimal_commas"] = _has_decimal_commas(table)
+            return table
         grids.append(grid)
     if not grids:
         raise InputError(f"{path}: is empty.")
-    headings = grids[0].loc[_header_row(grids[0], {}) or grids[0].index[0]].dropna()
+    headings = grids[0].loc[_header_row(grids[0], {}, {}) or grids[0].index[0]].dropna()
     absent = next(n for n in required if not _positions(list(headings), (n, *required[n])))
     raise InputError(
         f"{path}: has no column named {' or '.join((absent, *required[absent]))}. Row "
@@ -61,12 +69,14 @@ def numbers(
     """
     cells = table[column].astype(str).str.lower().str.replace("−", "-")
     grouped, comma = cells.str.fullmatch(_THOUSANDS), cells.str.contains(",")
-    if comma.any():
+    if table.attrs.get("decimal_commas") and not comma.any():
+        unclear = grouped & (grouped == cells.str.contains(".", regex=False)).all()
+    else:
         decimal_comma = table.attrs.get("separator") == ";" or (comma & ~grouped).any()
-        unclear = grouped & (~comma if decimal_comma else comma)
-        problem = "where the mark could separate decimals or thousands. Write it as 1234.5"
-        refuse_cells(table, column, unclear, path, problem)
-        cells = cells.str.replace(",", ".")
+        unclear = grouped & (~comma if decimal_comma else comma) & comma.any()
+    problem = "where the mark could separate decimals or thousands. Write it as 1234.5"
+    refuse_cells(table, column, unclear, path, problem)
+    cells = cells.str.replace(",", ".")
     empty = cells.isin(NO_VALUE) & allow_empty
     refuse_cells(table, column, ~(cells.str.fullmatch(_NUMBER) | empty), path, "not a number")
     return cells.mask(empty, "nan").astype(float)
@@ -187,8 +197,15 @@ def _tidy(grid: pd.DataFrame) -> pd.DataFrame:
     return grid[grid.fillna("").ne("").any(axis=1)]
 
 
-def _header_row(grid: pd.DataFrame, required: Columns) -> int | None:
-    """The first row with the required headings, or else the first that is no narrow title."""
+def _has_decimal_commas(table: pd.DataFrame) -> bool:
+    return re.search(r"(?m)^[+\-−]?[0-9]+,[0-9]+$", "\n".join(table.to_numpy().flat)) is not None
+
+
+def _header_row(grid: pd.DataFrame, required: Columns, optional: Columns) -> int | None:
+    """The first row with the required headings.
+
+    With none required, the first that is no narrow title and has the most optional ones.
+    """
     head = grid.head(HEAD_ROWS).fillna("")
     if required:
         for row, *cells in head.itertuples():
@@ -198,7 +215,9 @@ def _header_row(grid: pd.DataFrame, required: Columns) -> int | None:
     filled = head.ne("")
     reach = (filled * (head.columns + 1)).max(axis=1)
     several = filled.sum(axis=1) >= min(2, filled.sum(axis=1).quantile(0.5, "lower"))
-    return ((reach >= reach.quantile(0.5, "lower")) & several).idxmax()
+    keys = {_heading_key(each) for name, others in optional.items() for each in (name, *others)}
+    known = head.map(lambda cell: _heading_key(cell) in keys).sum(axis=1)
+    return (((reach >= reach.quantile(0.5, "lower")) & several) * (1 + known)).idxmax()
 
 
 def _below(grid: pd.DataFrame, header: int, path: Path) -> pd.DataFrame:

@@ -19,6 +19,7 @@ def folder(tmp_path, monkeypatch):
     [
         ("distort grey.ply --output out", "grey.ply: has no colour"),
         ("distort grey.ply --output out --seed -1", "seed must be 0 or more"),
+        ("distort grey.ply --output out.pcd --distortion octree", "written as PLY"),
         ("render grey.ply --output views.jpg", "written as PNG"),
         ("mos votes.csv --scale 5 1", "does not rise"),
     ],

@@ -1,5 +1,6 @@
 """Votes from long tables, wide tables and QAVA-DPC's rating files."""
 
+import math
 import re
 from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
@@ -8,7 +9,16 @@ from typing import Literal
 import pandas as pd
 
 from pcqa.errors import InputError
-from pcqa.tables import TABLE_SUFFIXES, name_key, numbers, read_table, stimulus_name
+from pcqa.opinion.summaries import NOT_VOTES, refuse_other_numbers, without_extremes
+from pcqa.tables import (
+    SUMMARIES,
+    TABLE_SUFFIXES,
+    name_key,
+    numbers,
+    read_table,
+    refuse_cells,
+    stimulus_name,
+)
 
 Repeats = Literal["refuse", "mean", "last"]
 
@@ -31,12 +41,6 @@ HEADINGS = {
     "mos": (),
 }
 DESCRIPTIONS = ("content", "condition", "distortion", "level", "reference")
-SUMMARIES = "d?mos|mean|average|median|std|sd|stdev|ci|ci95|total"
-# Columns that a wide table may hold beside its votes.
-NOT_VOTES = re.compile(
-    rf"{SUMMARIES}|n|votes|id|index|bit ?rate|bpp|age|gender|comments?|remarks?|notes?|column 1",
-    re.IGNORECASE,
-)
 
 RATING_LINE = re.compile(r"pc_id:\s*(\S+)\s+pc_Index:?\s*(\d+)\s+MOS:\s*(\S*)", re.IGNORECASE)
 RATING_FILE = re.compile(r"(\d+)_[A-Z]")  # subject and round
@@ -121,16 +125,20 @@ def _from_table(path: Path) -> pd.DataFrame:
     columns = [c for c in table if c not in described and not NOT_VOTES.fullmatch(str(c))]
     if not columns:
         raise InputError(f"{path}: holds no votes. Give each subject's votes, not their means.")
-    return pd.concat(
+    votes = pd.concat(
         _with_votes(table[[*described, column]], column, path).assign(**{across: str(column)})
         for column in columns
     )
+    refuse_other_numbers(votes, across, path)
+    return without_extremes(without_extremes(votes, across, down), down, across)
 
 
 def _with_votes(table: pd.DataFrame, column: str, path: Path) -> pd.DataFrame:
     """The rows that have a vote in `column`, with that vote as a number."""
     kept = [name for name in ("subject", "name", *DESCRIPTIONS) if name in table]
-    return table[kept].assign(vote=numbers(table, column, path, allow_empty=True)).dropna()
+    values = numbers(table, column, path, allow_empty=True)
+    refuse_cells(table, column, values.abs() == math.inf, path, "not a finite number")
+    return table[kept].assign(vote=values).dropna()
 
 
 def _stimulus_names(votes: pd.DataFrame) -> pd.Series:

@@ -50,6 +50,14 @@ def _contents(table: StimulusTable) -> np.ndarray:
         return table.labels("content")
     if "name" in table and table.cells.duplicated(["codec", "name"]).any():
         return table.labels("name")  # a name that one codec repeats is a content's
+    for column in table.text_columns():
+        filled = table.cells[table.cells[column] != ""]
+        repeated = filled[filled.duplicated(["codec", column])]
+        if (repeated.groupby("codec")[column].nunique() > 1).any():
+            raise InputError(
+                f"{table.path}: the column {column} parts a codec's rows into several curves. "
+                "Rename it to content if it names the clouds, or else delete it."
+            )
     return np.full(len(table), "")
 
 

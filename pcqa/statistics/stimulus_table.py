@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Self
 
 import numpy as np
@@ -12,6 +12,7 @@ import pandas as pd
 from pcqa.errors import InputError
 from pcqa.tables import (
     NO_VALUE,
+    SUMMARIES,
     Columns,
     name_key,
     numbers,
@@ -26,7 +27,7 @@ Key = Callable[[str], str]  # equal for the spellings of one name
 
 HEADINGS = {
     "name": (
-        *("stimulus", "distorted", "cloud", "file", "filename", "path"),
+        *("stimulus", "distorted", "cloud", "point cloud", "file", "filename", "path"),
         *("ppc", "ppc name", "signal", "ply name", "ply"),
     ),
     "content": ("src", "source", "sequence", "reference", "ref", "original", "pc name"),
@@ -36,8 +37,10 @@ HEADINGS = {
     "votes": ("n", "count", "subjects"),
 }
 # Numeric columns that describe a stimulus or its rating, and do not score it.
+SETTINGS = re.compile(r"fold|level|qp|frame", re.IGNORECASE)
 NOT_SCORES = re.compile(
-    r"d?mos|(mos.)?ci(95)?|id|index|fold|level|qp|peak|frame|column \d+|unnamed: \d+", re.IGNORECASE
+    rf"{SETTINGS.pattern}|d?mos|(mos.)?ci(95)?|id|index|no\.?|#|peak|column \d+|unnamed: \d+",
+    re.IGNORECASE,
 )
 STRAY_MOS = 100  # times the median: a lost decimal point
 
@@ -49,9 +52,12 @@ class StimulusTable:
 
     @classmethod
     def read(cls, path: Path, *required: str, headings: Columns = HEADINGS) -> Self:
-        """`required` are keys of `headings`, or any other headings."""
+        """`required` are keys of `headings`, or any other headings. Summary rows are dropped."""
         needed = {column: headings.get(column, ()) for column in required}
-        return cls(path, read_table(path, needed, headings))
+        cells = read_table(path, needed, headings)
+        titles = cells.get("name", cells.iloc[:, 0])
+        at_foot = titles.str.fullmatch(SUMMARIES, case=False)[::-1].cummin()[::-1]
+        return cls(path, cells if at_foot.all() else cells[~at_foot])
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -87,6 +93,21 @@ class StimulusTable:
     def names(self) -> list[str]:
         """Without folders, a cloud's suffix, or the apostrophe that follows it in WPC's labels."""
         return [stimulus_name(cell.removesuffix("'")) for cell in self.text("name")]
+
+    def require_distinct(self) -> None:
+        """Refuse two rows of one name that no folder or other description tells apart."""
+        if "name" not in self:
+            return
+        others = [column for column in self.text_columns() if column != "name"]
+        others += [column for column in self.cells if SETTINGS.fullmatch(column)]
+        written = self.cells["name"][self.cells["name"] != ""]
+        folders = written.map(lambda cell: str(PureWindowsPath(cell).parent).casefold())
+        keys = [written.map(name_key), folders, *(self.cells[column] for column in others)]
+        groups = written.groupby(keys)
+        require_unique(groups.transform("first")[groups.transform("size") > 1], self.path)
+
+    def text_columns(self) -> list[str]:
+        return [column for column, cells in self.cells.items() if not _numeric(cells)]
 
     def mos(self) -> np.ndarray:
         mos = self.numbers("mos", finite=True)

@@ -62,6 +62,7 @@ def correlate(
 
     notes = []
     scored = rated = StimulusTable.read(table, "name" if mos or votes else "mos")
+    scored.require_distinct()
     if mos:
         whole = scored, read_mos_table(mos)
         scored, rated = join(*whole, spelling_key)

@@ -25,7 +25,7 @@ def distort(
     """
     from itertools import product
 
-    from pcqa.cloud.io import read, write
+    from pcqa.cloud.io import SUFFIXES, read, write
     from pcqa.errors import InputError
     from pcqa.files import require_new
     from pcqa.progress import track
@@ -39,6 +39,8 @@ def distort(
         if len(jobs) > 1:
             raise InputError(f"{output}: one file cannot hold {len(jobs)} versions. Give a folder.")
         jobs = {output: jobs.popitem()[1]}
+    elif output.suffix.lower() in SUFFIXES and not output.is_dir():
+        raise InputError(f"{output}: clouds are written as PLY. Give a .ply file or a folder.")
     for path, version in jobs.items():
         require_new(path)
         distortions.check_version(*version)

@@ -77,7 +77,7 @@ def test_a_taste_for_one_content_is_no_reason_to_reject(tmp_path, wide):
     wide = wide.drop(columns=["s7", "s8"])
     liking = np.repeat([2.0, 0, -2.0], 5)
     wide["fan"] = (wide.mean(axis=1) + liking).clip(1, 5)
-    wide.to_csv(tmp_path / "votes.csv")
+    long_form(wide).to_csv(tmp_path / "votes.csv", index=False)
     fan = opinion_scores(read_votes(tmp_path / "votes.csv")).subjects.loc["fan"]
     pair = pd.DataFrame({"own": wide.fan, "mos": wide.mean(axis=1)})
     assert fan.r1 == pytest.approx(pair.own.corr(pair.mos)) and fan.r1 < 0.75
@@ -175,3 +175,22 @@ def test_basics_published_mos_from_a_wide_table_with_gaps(cli, shared):
     published = pd.read_csv(folder / "BASICS_testset_mos_std_ci.csv").set_index("ppc")
     found, _ = scores_of(cli, folder / "BASICS_testset_indv_scores.csv", "--no-screening")
     np.testing.assert_allclose(found.mos[published.index], published.mos, rtol=0, atol=1e-12)
+
+
+def test_a_spreadsheets_own_summaries_are_no_votes(tmp_path, wide):
+    wide = wide.rename(columns={"s0": "Max"})  # a person
+    wide.to_csv(tmp_path / "clean.csv")
+    summaries = {"Avg": "mean", "Std Dev": "std", "95% CI": "sem", "Min": "min", "Maximum": "max"}
+    sheet = wide.assign(**{name: wide.agg(how, axis=1) for name, how in summaries.items()})
+    sheet.loc["Avg"] = sheet.mean()
+    title = ",".join(["Study 1"] * (sheet.shape[1] + 2))
+    (tmp_path / "sheet.csv").write_text(f"{title}\n{sheet.reset_index().to_csv(index_label='No.')}")
+    clean, found = (read_votes(tmp_path / name) for name in ("clean.csv", "sheet.csv"))
+    assert "Max" in set(clean.subject)
+    pd.testing.assert_frame_equal(clean.drop(columns="place"), found.drop(columns="place"))
+
+
+def test_summaries_under_other_headings_are_refused(cli, tmp_path, wide):
+    for heading, values in (("Moyenne", wide.mean(axis=1)), ("Zeile", range(len(wide)))):
+        wide.assign(**{heading: values}).to_csv(tmp_path / "votes.csv")
+        assert f"votes.csv: the column {heading} holds" in cli("mos", tmp_path / "votes.csv")[2]

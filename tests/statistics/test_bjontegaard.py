@@ -90,3 +90,17 @@ def test_contents_are_found_under_another_heading_and_in_another_case(cli, rates
     text = rates.read_text().replace("content", "Cloud").replace("loot,_ours", "LOOT,_Ours")
     rates.write_text(text.replace("_Ours", "_ours", 1))
     assert cli("bd-rate", rates)[1] == expected
+
+
+def test_contents_under_another_heading_are_not_merged(cli, tmp_path):
+    rows = "".join(
+        f"{content},{codec},{rate * (1 if codec == 'A' else factor)},{score + offset}\n"
+        for content, factor, offset in (("loot", 0.8, 0), ("soldier", 1.2, 1))
+        for codec in "AB"
+        for rate, score in ((0.1, 58), (0.3, 63), (0.9, 67))
+    )
+    (tmp_path / "a.csv").write_text(f"Point Cloud,Codec,bpp,d1\n{rows}")
+    found = json.loads(cli("bd-rate", tmp_path / "a.csv", "--json")[1])
+    assert [row["bd_rate"] for row in found] == pytest.approx([-20, 20, 0], abs=1e-9)
+    (tmp_path / "b.csv").write_text(f"Figur,Codec,bpp,d1\n{rows}")
+    assert "the column Figur parts a codec's rows" in cli("bd-rate", tmp_path / "b.csv")[2]

@@ -109,3 +109,29 @@ def test_krasula_on_basics_equals_the_challenges_routine(correlate, shared, sour
     (row,) = correlate(*tables, source[0], folder / source[1], *source[2:])
     assert (row["pairs"], row["different"]) == (2780, 1787)
     assert (row["ds_auc"], row["bw_cc"]) == pytest.approx((0.805799, 0.951315), abs=1e-6)
+
+
+def test_a_summary_row_is_dropped_and_a_repeated_row_is_refused(cli, correlate, study, tmp_path):
+    table, path = pd.read_csv(study["both"]), tmp_path / "sheet.csv"
+    footer = table.mean(numeric_only=True).to_frame().T.assign(name="Average")
+    pd.concat([table, footer]).to_csv(path, index=False)
+    assert correlate(path) == [pytest.approx(row) for row in correlate(study["both"])]
+    pd.concat([table, table[1:2].assign(name="A_r1.ply")]).to_csv(path, index=False)
+    assert "rows 3 and 14: both list a_r1" in cli("correlate", path)[2]
+    table.assign(name=table.name.str[2:]).to_csv(path, index=False)  # told apart by content
+    assert correlate(path)[0]["count"] == 12
+
+
+def test_names_that_differ_in_a_decimal_stay_apart(correlate, study):
+    for name in ("mos", "both"):
+        names = [f"q_0.{'0' * zeros}5" for zeros in range(12)]
+        pd.read_csv(study[name]).assign(name=names).to_csv(study[name], index=False)
+    assert correlate(study["both"], study["mos"])[0]["count"] == 12
+
+
+def test_dots_among_decimal_commas_may_part_thousands(cli, correlate, tmp_path):
+    path, rows = tmp_path / "a.csv", "name;mos;size\na;1,5;700\nb;2,5;950\nc;3,5;1.200\nd;4,5;{}\n"
+    path.write_text(rows.format("8.400"))
+    assert "row 4: size is '1.200', where the mark" in cli("correlate", path)[2]
+    path.write_text(rows.format("0.5"))
+    assert correlate(path)[0]["count"] == 4
