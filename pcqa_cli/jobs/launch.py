@@ -13,6 +13,7 @@ from omegaconf import DictConfig
 from pcqa.errors import InputError
 from pcqa_cli.errors import USER_ERRORS, describe
 from pcqa_cli.jobs.job import Job, is_first_process, launched_as_group
+from pcqa_cli.jobs.overrides import check_values, quote_paths
 from pcqa_cli.jobs.planning import Method, plan_jobs
 from pcqa_cli.jobs.results import print_results
 from pcqa_cli.jobs.run_folder import run_once
@@ -23,15 +24,25 @@ CONFIGS = "pkg://pcqa_cli.conf"
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 
+def train() -> None:
+    sys.argv = quote_paths(sys.argv)
+    _train()
+
+
+def evaluate() -> None:
+    sys.argv = quote_paths(sys.argv)
+    _evaluate()
+
+
 @hydra.main(CONFIGS, "train", version_base="1.3")
-def train(config: DictConfig) -> None:
+def _train(config: DictConfig) -> None:
     from pcqa_cli.jobs.training import Training
 
     _launch(config, Training)
 
 
 @hydra.main(CONFIGS, "evaluate", version_base="1.3")
-def evaluate(config: DictConfig) -> None:
+def _evaluate(config: DictConfig) -> None:
     _launch(config, _evaluation)
 
 
@@ -49,6 +60,7 @@ def _evaluation(config: DictConfig) -> Method:
 
 def _launch(config: DictConfig, make_method: Callable[[DictConfig], Method]) -> None:
     try:
+        check_values(config)
         method = make_method(config)
         jobs = plan_jobs(config, method, sweep=HydraConfig.get().mode == RunMode.MULTIRUN)
         run_jobs(jobs, method)

@@ -68,9 +68,6 @@ def check_settings(config: DictConfig) -> None:
         raise InputError(
             f"{', '.join(refused)}: is no setting of Lightning's Trainer that may be changed."
         )
-    passes = config.eval.passes
-    if passes is not None and not (isinstance(passes, int) and passes >= 1):
-        raise InputError(f"eval.passes is {passes!r}. A score needs at least one pass.")
 
 
 def make_trainer(
