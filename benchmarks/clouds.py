@@ -3,7 +3,8 @@
     python -m benchmarks.clouds
 
 Times are also given as multiples of the job's time on the even million-point pair. Ten times the
-points should cost at most 13 times as much, and an awkward million at most 5 times.
+points should cost at most 13 times as much, and an awkward million at most 5 times. Where a
+metric's radius follows the bounding box, its time for each neighbour should hold instead.
 """
 
 import sys
@@ -16,14 +17,13 @@ import cyclopts
 
 import pcqa
 from benchmarks.inputs import SHAPES, write_pair
+from benchmarks.neighbours import neighbours_visited
 from benchmarks.timing import describe_hardware, time_call, time_process
 from pcqa.metrics.registry import METRICS
 from pcqa.progress import track
 from pcqa_cli.output import TABLE, Output
 
 JOBS = ("info", "score", "render", *METRICS)
-# Their radii follow the bounding box, so ten times the points is a hundred times the work.
-BOX_RADIUS = ("pcqm", "pointpca", "graphsim")
 FROM_PYTHON = ("10k", "1M")
 
 
@@ -58,8 +58,6 @@ def rows_for(
     time_process(command(job, *pairs["10k"], picture), 1)  # compiles
     even = time_process(command(job, *pairs["1M"], picture), 1)
     for name, pair in pairs.items():
-        if name == "10M" and job in BOX_RADIUS:
-            continue
         row: dict[str, Any] = {"job": job, "input": name}
         try:
             usage = even if name == "1M" else time_process(command(job, *pair, picture), 1)
@@ -73,6 +71,8 @@ def rows_for(
             "× time": round(usage.seconds / even.seconds, 1),
             "× memory": round(usage.megabytes / even.megabytes, 1),
         }
+        if visited := neighbours_visited(job, pair[0]):
+            row["ns a neighbour"] = round(1e9 * usage.seconds / visited, 1)
         if name in FROM_PYTHON and job != "render":
             row["from Python"] = round(from_python(job, *pair), 3)
         yield row

@@ -12,15 +12,20 @@ from pcqa.cloud.point_cloud import PointCloud
 from pcqa.errors import InputError
 from pcqa.files import require_new
 from pcqa.metrics.compare import compare
-from pcqa.synthetic.mixtures import KINDS, Mixer, variant
+from pcqa.synthetic.mixtures import KINDS, Mixer
 from pcqa.synthetic.shapes import random_shape
+from pcqa.synthetic.variants import variant
 
 SHAPE_RESOLUTION = 384  # about 160,000 points
-CODECS = (
+# Most real stimuli come from codecs, and noise is hard to tell from texture.
+DRAWN_AGAIN = (
     "color_codec",
+    "facet_codec",
     "surface_codec",
-    "surface_codec",
-)  # drawn again: most real stimuli come from codecs
+    "color_noise",
+    "color_noise",
+    "geometry_noise",
+)
 
 
 def write_mixed_dataset(root: Path, clouds: Sequence[Path], variants: int, shapes: int) -> None:
@@ -51,7 +56,8 @@ def _reference(path: Path, seed: Sequence[int]) -> PointCloud:
 
 def _degrade(reference: PointCloud, number: int) -> list[Version]:
     mixer = Mixer(reference, np.random.default_rng(number))
-    return [(f"{index:02}", kind, mixer(kind)) for index, kind in enumerate((*KINDS, *CODECS))]
+    kinds = *KINDS, *DRAWN_AGAIN
+    return [(f"{index:02}", kind, mixer(kind)) for index, kind in enumerate(kinds)]
 
 
 def _label(reference: PointCloud, clouds: Sequence[PointCloud]) -> list[float]:

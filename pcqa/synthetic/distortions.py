@@ -10,6 +10,7 @@ import numpy as np
 
 from pcqa.cloud.point_cloud import PointCloud
 from pcqa.errors import InputError
+from pcqa.synthetic import codecs
 from pcqa.synthetic import degradations as degrade
 
 LEVELS = range(1, 7)
@@ -32,7 +33,7 @@ STEPS: dict[str, Step] = {
     "color_quantization": lambda cloud, i, rng: degrade.quantize_colors(cloud, COLOR_STEPS[i]),
     "blocks": lambda cloud, i, rng: degrade.flatten_blocks(cloud, *BLOCKS[i]),
     "blur": lambda cloud, i, rng: degrade.blur_colors(cloud, BLUR_NEIGHBOURS[i]),
-    "draco": lambda cloud, i, rng: degrade.draco(cloud, DRACO_BITS[i]),
+    "draco": lambda cloud, i, rng: codecs.draco(cloud, DRACO_BITS[i]),
 }
 SJTU_DISTORTIONS = (
     "octree",

@@ -1,4 +1,4 @@
-"""Varied references, and random degradations of them, for training a general model."""
+"""Random degradations of a reference, for training a general model."""
 
 from collections.abc import Callable
 
@@ -8,14 +8,16 @@ from pcqa.cloud.merge import merge_duplicates
 from pcqa.cloud.point_cloud import PointCloud
 from pcqa.geometry.nearest import nearest
 from pcqa.geometry.tree import build_tree
+from pcqa.synthetic import codecs
 from pcqa.synthetic import degradations as degrade
 
-POINTS = (110_000, 400_000)  # in a variant of a source
+NOISY_SHARE = 0.25  # of the degraded clouds get faint noise of each kind on top
 KINDS = (
     "none",
     "octree",
     "color_codec",
     "octree_codec",
+    "facet_codec",
     "surface_codec",
     "draco",
     "color_quantization",
@@ -26,18 +28,6 @@ KINDS = (
     "geometry_noise+color_noise",
     "downsampling",
 )
-
-
-def variant(source: PointCloud, rng: np.random.Generator) -> PointCloud:
-    """Another pristine-looking cloud: a part of the source, turned, recoloured and voxelised."""
-    assert source.colors is not None
-    along = source.points @ rng.normal(size=3)
-    part = source.select(np.flatnonzero(along <= np.quantile(along, rng.uniform(0.6, 1))))
-    rotation = np.linalg.qr(rng.normal(size=(3, 3)))[0]
-    colors = (part.colors / 255) ** rng.uniform(0.6, 1.3, 3)  # type: ignore[operator]
-    part = PointCloud(part.points @ rotation, colors, name=source.name)
-    # Voxels must be coarser than the points, or the surface would have holes.
-    return degrade.prune_octree(part, max(1 - _log_uniform(rng, *POINTS) / len(part), 0.3))
 
 
 class Mixer:
@@ -54,6 +44,10 @@ class Mixer:
         for name in kind.split("+"):
             step: Callable[[PointCloud, float], PointCloud] = getattr(self, f"_{name}")
             cloud = step(cloud, strength)
+        # Were faint noise seen on clean clouds alone, it would pass for a sign of quality.
+        for noise, most in ((self._geometry_noise, 0.35), (self._color_noise, 0.6)):
+            if kind != "none" and self.rng.random() < NOISY_SHARE:
+                cloud = noise(cloud, most * self.rng.random())
         return cloud.replace(points=cloud.points.astype(np.float32), normals=None)
 
     def _between(self, strength: float, mild: float, severe: float) -> float:
@@ -63,6 +57,11 @@ class Mixer:
     def _length(self, strength: float, mild: float, severe: float) -> float:
         return self._between(strength, mild, severe) * self.spacing / self.reference.longest_side
 
+    def _voxelised(self, cloud: PointCloud) -> PointCloud:
+        origin = self.reference.bounds[0]
+        voxels = np.rint((cloud.points - origin) / self.spacing)
+        return merge_duplicates(cloud.replace(points=voxels * self.spacing + origin))
+
     def _none(self, cloud: PointCloud, strength: float) -> PointCloud:
         return cloud
 
@@ -70,24 +69,28 @@ class Mixer:
         return degrade.quantize(cloud, self._length(strength**1.5, 1.02, 9))
 
     def _color_codec(self, cloud: PointCloud, strength: float) -> PointCloud:
-        finest = self.spacing / self.reference.longest_side
-        return degrade.code_colors(cloud, finest, self._between(strength, 5, 300))
+        code = codecs.lifting if self.rng.random() < 0.6 else codecs.raht
+        finest = self.spacing / cloud.longest_side
+        return code(cloud, finest, self._between(strength**0.7, 5, 500))
 
     def _octree_codec(self, cloud: PointCloud, strength: float) -> PointCloud:
         return self._color_codec(self._octree(cloud, strength), 0.8 * strength)
 
+    def _facet_codec(self, cloud: PointCloud, strength: float) -> PointCloud:
+        """Like G-PCC with trisoup geometry."""
+        facets = codecs.trisoup(cloud, self._length(strength, 3, 36))
+        return self._color_codec(self._voxelised(facets), strength)
+
     def _surface_codec(self, cloud: PointCloud, strength: float) -> PointCloud:
-        """Like V-PCC and trisoup: still dense, but smoother, displaced and poorer in colour."""
+        """Like V-PCC: still dense, but smoother, displaced and poorer in colour."""
         coded = degrade.smooth(
             self._color_codec(cloud, strength), round(self._between(strength, 1.2, 50))
         )
         deviation, wavelength = self._length(strength, 0.1, 2), self._length(strength, 30, 90)
-        warped = degrade.warp(coded, deviation, wavelength, self.rng)
-        voxels = np.rint((warped.points - cloud.bounds[0]) / self.spacing)
-        return merge_duplicates(warped.replace(points=voxels * self.spacing + cloud.bounds[0]))
+        return self._voxelised(degrade.warp(coded, deviation, wavelength, self.rng))
 
     def _draco(self, cloud: PointCloud, strength: float) -> PointCloud:
-        return degrade.draco(cloud, max(round(-np.log2(self._length(strength, 0.4, 8))), 3))
+        return codecs.draco(cloud, max(round(-np.log2(self._length(strength, 0.4, 8))), 3))
 
     def _color_quantization(self, cloud: PointCloud, strength: float) -> PointCloud:
         return degrade.quantize_colors(cloud, self._between(strength, 4, 80))
@@ -102,7 +105,7 @@ class Mixer:
 
     def _color_noise(self, cloud: PointCloud, strength: float) -> PointCloud:
         deviation = self._between(strength, 1.5, 45)
-        if self.rng.random() < 0.5:
+        if self.rng.random() < 0.35:
             return degrade.gaussian_color_noise(cloud, deviation, self.rng)
         return degrade.color_noise(cloud, self.rng.uniform(0.3, 1), round(2 * deviation), self.rng)
 
@@ -111,7 +114,3 @@ class Mixer:
 
     def _downsampling(self, cloud: PointCloud, strength: float) -> PointCloud:
         return degrade.downsample(cloud, 1 - self._between(strength, 0.9, 0.04), self.rng)
-
-
-def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
-    return float(np.exp(rng.uniform(np.log(low), np.log(high))))

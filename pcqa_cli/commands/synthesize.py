@@ -2,11 +2,11 @@ from pathlib import Path
 
 
 def synthesize(
-    clouds: list[Path] | None = None, /, *, output: Path, variants: int = 3, shapes: int = 0
+    clouds: list[Path] | None = None, /, *, output: Path, variants: int = 5, shapes: int = 0
 ) -> None:
     """Make a model-labelled training set for dataset=custom from pristine clouds.
 
-    Each reference is degraded in 16 ways and labelled by the PointPCA+ model. An interrupted run
+    Each reference is degraded in 20 ways and labelled by the PointPCA+ model. An interrupted run
     carries on when repeated with the same arguments.
 
     Args:

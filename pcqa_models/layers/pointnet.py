@@ -9,6 +9,11 @@ from torch import Tensor, nn
 from pcqa_models.layers.group_mlp import GroupMLP
 
 
+def flat_rows(groups: Tensor, count: int) -> Tensor:
+    """From indices [P, S, K] into each patch's `count` points, to rows of all patches."""
+    return groups + count * torch.arange(groups.shape[0], device=groups.device)[:, None, None]
+
+
 class SetAbstraction(nn.Module):
     """One level: an MLP on each point's features and offset from its centre, for each radius."""
 
@@ -22,9 +27,8 @@ class SetAbstraction(nn.Module):
 
     def forward(self, points: Tensor, groups: Tensor) -> Tensor:
         """`points` [P, N, 3 + C], position first, and `groups` [P, S, Σ K] → [P, S, 3 + C']."""
-        patches, count, _ = points.shape
         centres = points[:, : groups.shape[1], :3].flatten(0, 1)  # [P·S, 3]
-        rows = groups + count * torch.arange(patches, device=groups.device)[:, None, None]
+        rows = flat_rows(groups, points.shape[1])
         scales = zip(self.mlps, rows.flatten(0, 1).split(self.sizes, dim=-1), strict=True)
         pooled = [mlp(points.flatten(0, 1), centres, members) for mlp, members in scales]
         return torch.cat([centres, *pooled], dim=-1).unflatten(0, (-1, groups.shape[1]))
@@ -51,6 +55,5 @@ class PointEncoder(nn.Module):
         patches, count, _ = points.shape
         points = torch.cat([points, log_radius[:, None, None].expand(-1, count, 1)], dim=-1)
         whole = torch.arange(patches * count, device=points.device).reshape(patches, count)
-        return self.mlp(
-            points.flatten(0, 1), points.new_zeros(patches, 3), whole
-        )  # about the origin
+        origins = points.new_zeros(patches, 3)
+        return self.mlp(points.flatten(0, 1), origins, whole)

@@ -13,6 +13,7 @@ from torch.nn import functional as F
 
 from pcqa.metrics.color import BT709
 from pcqa_models.layers.decoders import Decoders
+from pcqa_models.layers.pointnet import flat_rows
 
 # Variances far below these do not count: for Y, Cb and Cr on 0–255, for unit normals, and for the
 # height above the tangent plane and the distance from the centre, in patch radii.
@@ -41,8 +42,7 @@ class Starter(nn.Module):
         colors = F.linear(sample["colors"].float(), self.to_ycbcr)
         points = torch.cat([colors, (sample["normals"].float() - 128) / 127, sample["points"]], -1)
         points, groups = points.flatten(0, 1), sample["groups_1"].flatten(0, 1)
-        patches, count, _ = points.shape
-        rows = groups + count * torch.arange(patches, device=groups.device)[:, None, None]
+        rows = flat_rows(groups, points.shape[1])
         centres = points[:, : groups.shape[1], None]  # [B·P, S, 1, 9]
         members = F.embedding(rows, points.flatten(0, 1))  # [B·P, S, Σ K, 9]
         offsets, normal = members[..., 6:] - centres[..., 6:], centres[..., 3:6]

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 import pcqa
 from datamodules.datasets import load_catalogue
 from datamodules.demo import demo_mos, load_demo
-from pcqa.synthetic.degradations import code_colors
+from pcqa.synthetic import codecs
 from pcqa.synthetic.distortions import LEVELS, STEPS, distort
 from pcqa.synthetic.shapes import random_shape
 
@@ -68,11 +68,23 @@ def test_demo_labels_are_the_stated_function_of_the_measured_errors(tmp_path):
         )
 
 
-def test_colour_coding_is_lossless_at_a_fine_step_and_flattens_at_a_coarse_one():
+@pytest.mark.parametrize("code_colors", [codecs.raht, codecs.lifting])
+def test_colour_coding_is_lossless_at_a_fine_step_and_flattens_at_a_coarse_one(code_colors):
     voxel = 0.25 / SHAPE.longest_side
     np.testing.assert_array_equal(code_colors(SHAPE, voxel, 0.01).colors, SHAPE.colors)
     harm = [errors(SHAPE, code_colors(SHAPE, voxel, step))[1] for step in (5, 50, 300)]
     assert 0 < harm[0] < harm[1] < harm[2]
+
+
+def test_trisoup_lays_each_cell_on_its_best_plane():
+    facets = codecs.trisoup(SHAPE, 0.2)
+    cells = np.floor((SHAPE.points - SHAPE.bounds[0]) / (0.2 * SHAPE.longest_side))
+    for cell in np.unique(cells, axis=0):
+        before, after = (c.points[(cells == cell).all(axis=1)] for c in (SHAPE, facets))
+        if len(before) > 3:
+            least = np.linalg.svd(before - before.mean(axis=0), compute_uv=False)[-1]
+            assert np.linalg.norm(after - before) == pytest.approx(least, abs=1e-6)
+            assert np.linalg.matrix_rank(after - after[0], tol=1e-6) <= 2
 
 
 def test_synthesize_makes_a_dataset_whose_variants_share_a_fold(cli, tmp_path):
@@ -82,7 +94,7 @@ def test_synthesize_makes_a_dataset_whose_variants_share_a_fold(cli, tmp_path):
     catalogue = load_catalogue("custom", tmp_path / "out", references=True)
     assert (catalogue.labels, len(catalogue.stimuli), len(catalogue.folds)) == (
         "model-labelled",
-        64,
+        80,
         2,
     )
     for stimulus in catalogue.stimuli[::9]:
