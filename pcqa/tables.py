@@ -215,8 +215,8 @@ def _header_row(grid: pd.DataFrame, required: Columns, optional: Columns) -> int
     filled = head.ne("")
     reach = (filled * (head.columns + 1)).max(axis=1)
     several = filled.sum(axis=1) >= min(2, filled.sum(axis=1).quantile(0.5, "lower"))
-    keys = {_heading_key(each) for name, others in optional.items() for each in (name, *others)}
-    known = head.map(lambda cell: _heading_key(cell) in keys).sum(axis=1)
+    keys = {heading_key(each) for name, others in optional.items() for each in (name, *others)}
+    known = head.map(lambda cell: heading_key(cell) in keys).sum(axis=1)
     return (((reach >= reach.quantile(0.5, "lower")) & several) * (1 + known)).idxmax()
 
 
@@ -253,10 +253,10 @@ def _rename(table: pd.DataFrame, columns: Columns, path: Path) -> pd.DataFrame:
 
 def _positions(headings: Sequence[str], wanted: Sequence[str]) -> list[int]:
     """Where the first of the `wanted` headings that occurs at all stands."""
-    keys = [_heading_key(heading) for heading in headings]
-    first = next((key for key in map(_heading_key, wanted) if key in keys), None)
+    keys = [heading_key(heading) for heading in headings]
+    first = next((key for key in map(heading_key, wanted) if key in keys), None)
     return [position for position, key in enumerate(keys) if key == first]
 
 
-def _heading_key(heading: str) -> str:
+def heading_key(heading: str) -> str:
     return re.sub(r"[\s_#-]", "", heading).casefold()

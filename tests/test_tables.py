@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -129,3 +133,10 @@ def test_what_we_write_reads_back_unchanged(tmp_path_factory, rows):
     tables.write_csv(path, pd.DataFrame(rows, columns=["name", "mos"]))
     table = read_table(path, COLUMNS)
     assert list(zip(table["name"], numbers(table, "mos", path), strict=True)) == rows
+
+
+def test_a_redirected_table_is_utf8_under_any_code_page(tmp_path):
+    (tmp_path / "votes.csv").write_text("stimulus,ann,bob\n花瓶,1,2\nzoë,4,5\n", encoding="utf-8")
+    command = [sys.executable, "-m", "pcqa_cli", "mos", tmp_path / "votes.csv", "--csv"]
+    output = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert {row.split(",")[0] for row in output.decode().splitlines()[1:]} == {"花瓶", "zoë"}

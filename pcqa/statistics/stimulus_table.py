@@ -14,6 +14,7 @@ from pcqa.tables import (
     NO_VALUE,
     SUMMARIES,
     Columns,
+    heading_key,
     name_key,
     numbers,
     read_table,
@@ -132,10 +133,10 @@ class StimulusTable:
         return list(dict.fromkeys(found))
 
     def heading(self, column: str) -> str:
-        """The table's own name for a column, given in any letter case or by another heading."""
-        wanted = column.casefold()
-        known = (ours for ours, others in HEADINGS.items() if wanted.replace("_", " ") in others)
-        spelt = (own for own in self.cells if own.casefold() == wanted)
+        """The table's own name for a column, given in any spelling or by another heading."""
+        wanted = heading_key(column)
+        known = (ours for ours, others in HEADINGS.items() if wanted in map(heading_key, others))
+        spelt = (own for own in self.cells if heading_key(own) == wanted)
         for own in (column, *spelt, *known):
             if own in self:
                 return own

@@ -135,3 +135,9 @@ def test_dots_among_decimal_commas_may_part_thousands(cli, correlate, tmp_path):
     assert "row 4: size is '1.200', where the mark" in cli("correlate", path)[2]
     path.write_text(rows.format("0.5"))
     assert correlate(path)[0]["count"] == 4
+
+
+def test_a_score_column_is_found_in_any_spelling(correlate, study):
+    table = pd.read_csv(study["both"]).rename(columns={"psnr": "D1 Psnr"})
+    table.to_csv(study["both"], index=False)
+    assert [row["score"] for row in correlate(study["both"], "--scores", "d1_psnr")] == ["D1 Psnr"]
