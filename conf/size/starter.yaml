@@ -11,6 +11,7 @@ optimizer: {_target_: torch.optim.Adam, _partial_: true, lr: 4e-3, weight_decay:
 scheduler: {_target_: torch.optim.lr_scheduler.CosineAnnealingLR, _partial_: true, T_max: "${trainer.max_epochs}"}
 batch_size: 16
 trainer:
-  max_epochs: 60
+  max_epochs: 150
+  precision: 32-true
 eval:
   passes: 16

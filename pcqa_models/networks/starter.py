@@ -12,12 +12,13 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from pcqa.metrics.color import BT709
-from pcqa_models.layers.decoders import Decoders
+from pcqa_models.layers.decoders import TRAINING_SCALE, Decoders
 from pcqa_models.layers.pointnet import flat_rows
 
-# Variances far below these do not count: for Y, Cb and Cr on 0–255, for unit normals, and for the
-# height above the tangent plane and the distance from the centre, in patch radii.
-FLOORS = (0.1, 0.1, 0.1, 1e-4, 1e-6, 1e-5)
+# Squares far below these do not count: for Y, Cb and Cr on 0–255, for the height above the tangent
+# plane, in patch radii; then for unit normals and for the distance from the centre.
+SIGNED_FLOORS = (0.1, 0.1, 0.1, 1e-6)
+FLOORS = (*SIGNED_FLOORS, 1e-4, 1e-5, *SIGNED_FLOORS)
 
 
 class Starter(nn.Module):
@@ -30,7 +31,7 @@ class Starter(nn.Module):
         self.sizes = list(sizes)
         self.register_buffer("to_ycbcr", torch.tensor(BT709).float(), persistent=False)
         self.register_buffer("floors", torch.tensor(FLOORS), persistent=False)
-        channels = len(FLOORS) * len(sizes) + 2
+        channels = len(FLOORS) * len(sizes) + 3
         self.norm = nn.BatchNorm1d(channels)
         self.local = nn.Sequential(
             nn.Linear(channels, dim), nn.SiLU(), nn.Linear(dim, dim), nn.SiLU()
@@ -38,7 +39,7 @@ class Starter(nn.Module):
         self.decoders = Decoders(dim, 2 * dim, classes)
 
     def describe(self, sample: Mapping[str, Tensor]) -> Tensor:
-        """Each centre's log variances in its groups, its luma and its density, [B·P, S, C]."""
+        """[B·P, S, C]: how each centre differs from its groups, then its luma and its patch."""
         colors = F.linear(sample["colors"].float(), self.to_ycbcr)
         points = torch.cat([colors, (sample["normals"].float() - 128) / 127, sample["points"]], -1)
         points, groups = points.flatten(0, 1), sample["groups_1"].flatten(0, 1)
@@ -47,20 +48,31 @@ class Starter(nn.Module):
         members = F.embedding(rows, points.flatten(0, 1))  # [B·P, S, Σ K, 9]
         offsets, normal = members[..., 6:] - centres[..., 6:], centres[..., 3:6]
         tilt = torch.linalg.cross(members[..., 3:6], normal.expand_as(offsets))  # of either sign
-        squares = [(members[..., :3] - centres[..., :3]).square()]
-        squares += [tilt.square().sum(-1, True), (offsets * normal).sum(-1, True).square()]
-        squares += [offsets.square().sum(-1, True)]
-        by_scale = torch.cat(squares, dim=-1).split(self.sizes, dim=2)
-        variances = [(group.mean(dim=2) + self.floors).log() for group in by_scale]
-        density = sample["log_radius"].reshape(-1, 1, 1).expand(-1, groups.shape[1], 1)
-        return torch.cat([*variances, (centres[:, :, 0, :1] + 8).log(), density], dim=-1)
+        signed = torch.cat(
+            [members[..., :3] - centres[..., :3], (offsets * normal).sum(-1, True)], dim=-1
+        )
+        squares = [signed.square(), tilt.square().sum(-1, True), offsets.square().sum(-1, True)]
+        logs = []
+        for group in torch.cat([*squares, signed], dim=-1).split(self.sizes, dim=2):
+            # Signed differences cancel on a gradient, and do not on a speck of noise.
+            spread, bias = group.mean(dim=2).tensor_split([-len(SIGNED_FLOORS)], dim=-1)
+            logs.append((torch.cat([spread, bias.square()], dim=-1) + self.floors).log())
+        luma = centres[:, :, 0, :1]
+        contrast = (luma.var(dim=1, keepdim=True) + FLOORS[0]).log().expand_as(luma)
+        density = sample["log_radius"].reshape(-1, 1, 1).expand_as(luma)
+        return torch.cat([*logs, (luma + 8).log(), contrast, density], dim=-1)
 
     def forward(self, sample: Mapping[str, Tensor]) -> dict[str, Tensor]:
         with torch.autocast(sample["points"].device.type, enabled=False):
             described = self.describe(sample)
         local = self.local(self.norm(described.flatten(0, 1)))
         pooled = local.reshape(sample["points"].shape[0], -1, local.shape[-1]).mean(dim=1)  # [B, D]
-        return self.decoders(pooled)
+        outputs = self.decoders(pooled)
+        # Labels level off at both ends of the scale. Were scores clipped there, mild damage to a
+        # good cloud would not show.
+        low, high = TRAINING_SCALE
+        middle, half = (low + high) / 2, (high - low) / 2
+        return outputs | {"score": middle + half * torch.tanh((outputs["score"] - middle) / half)}
 
 
 Network = Starter

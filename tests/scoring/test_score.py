@@ -41,7 +41,6 @@ def test_the_starter_model_orders_the_rates_of_each_real_codec(ladder_scores):
         assert sorted(series.split(), key=scores.get) == series.split()
 
 
-@pytest.mark.xfail(strict=True, reason="it overrates smoothed clouds: see checkpoints/starter.md")
 def test_the_starter_model_agrees_with_the_full_reference_one_across_codecs(shared, ladder_scores):
     ladder, starter = list(ladder_scores), list(ladder_scores.values())
     compared = pcqa.compare(shared / "clouds" / "people" / "phil.zip", ladder, ["pointpca_plus"])
