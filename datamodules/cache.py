@@ -21,7 +21,7 @@ from pcqa.preparation.settings import Preparation
 from pcqa.progress import track
 from pcqa.saliency.source import SaliencySource
 
-FORMAT = 1  # raise it whenever `prepare` would give other arrays
+FORMAT = 2  # raise it whenever `prepare` would give other arrays
 DTYPES = {"U8": np.uint8, "I32": np.int32, "F32": np.float32, "F64": np.float64}
 
 

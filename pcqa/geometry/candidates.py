@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pcqa.geometry.tree import LEAF_SIZE, Tree, box_distance
+from pcqa.geometry.tree import LEAF_SIZE, Tree, box_distance, point_distance
 from pcqa.jit import inlined, kernel, signed, unsigned
 
 OVERFLOW = -1
@@ -62,8 +62,7 @@ def gather(tree: Tree, box: np.ndarray, reach: float, candidates: Candidates) ->
 def measure(xyz: np.ndarray, count: int, x: float, y: float, z: float, squared: np.ndarray) -> None:
     """Fill `squared` with the squared distances from (x, y, z) to `xyz[:, :count]`."""
     for i in range(count):
-        dx, dy, dz = xyz[0, i] - x, xyz[1, i] - y, xyz[2, i] - z
-        squared[i] = dx * dx + dy * dy + dz * dz
+        squared[i] = point_distance(xyz, i, (x, y, z))
 
 
 @inlined

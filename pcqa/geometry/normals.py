@@ -5,7 +5,7 @@ import numpy as np
 from pcqa.geometry.nearest import nearest_in_block
 from pcqa.geometry.pca import covariance, dot, principal_axes
 from pcqa.geometry.tree import Block, Tree, map_blocks
-from pcqa.jit import inlined, kernel, map_ranges, signed
+from pcqa.jit import inlined, kernel, map_ranges, signed, unsigned
 
 # Orientation spreads along links to the neighbours at these fractions of the neighbourhood: near
 # ones follow the surface, and the far ones bridge the gaps between clumps.
@@ -22,6 +22,14 @@ def estimate_normals(
     With `orient`, signs are propagated along a spanning forest that takes the most trustworthy
     links first (Hoppe et al., 1992), and each connected piece then faces away from the centroid.
     """
+    normals, links = fit_normals(points, tree, neighbours)
+    if orient:
+        orient_normals(points, normals, links)
+    return normals
+
+
+def fit_normals(points: np.ndarray, tree: Tree, neighbours: int) -> tuple[np.ndarray, np.ndarray]:
+    """Normals of arbitrary sign, and each point's links [N, 5] to some of its neighbours."""
     k = min(neighbours, len(points))
     ranks = np.ceil(LINK_RANKS * (k - 1)).astype(np.int64)
     normals = np.empty((len(points), 3), np.float32)
@@ -33,13 +41,16 @@ def estimate_normals(
         )
 
     map_blocks(fit, tree)
-    if orient:
-        trust = np.empty(links.shape, np.int8)
-        map_ranges(
-            lambda *span: _rate_links(points, normals, links, trust, *span), len(points), 1 << 16
-        )
-        _orient(points, normals, links, trust)
-    return normals
+    return normals, links
+
+
+def orient_normals(points: np.ndarray, normals: np.ndarray, links: np.ndarray) -> None:
+    """In place, and mostly on one thread."""
+    trust = np.empty(links.shape, np.int8)
+    map_ranges(
+        lambda *span: _rate_links(points, normals, links, trust, *span), len(points), 1 << 16
+    )
+    _orient(points, normals, links, trust)
 
 
 @kernel
@@ -51,9 +62,14 @@ def _fit_planes(
     normals: np.ndarray,
     links: np.ndarray,
 ) -> None:
+    m = np.empty((6, len(rows)))
+    for q in range(len(rows)):
+        m[0, q], m[1, q], m[2, q], m[3, q], m[4, q], m[5, q] = covariance(points, neighbours[q])[1]
+    x, y, z = np.empty(len(rows)), np.empty(len(rows)), np.empty(len(rows))
+    for q in range(len(rows)):  # apart from the other loops, so that it vectorises
+        x[q], y[q], z[q] = principal_axes((m[0, q], m[1, q], m[2, q], m[3, q], m[4, q], m[5, q]))[3]
     for q, row in enumerate(rows):
-        normal = principal_axes(covariance(points, neighbours[q])[1])[3]
-        normals[row, 0], normals[row, 1], normals[row, 2] = normal
+        normals[row, 0], normals[row, 1], normals[row, 2] = x[q], y[q], z[q]
         for j, rank in enumerate(ranks):
             links[row, j] = neighbours[q, rank]
 
@@ -96,26 +112,35 @@ def _orient(points: np.ndarray, normals: np.ndarray, links: np.ndarray, trust: n
     flipped = np.zeros(count, np.bool_)  # relative to the parent
     for a in range(count):
         parents[a] = a
+    # Most points are joined by the first level, and the later ones visit only the rest.
+    pending, remaining = np.empty(count, np.uint32), count
+    for a in range(count):
+        pending[a] = a
     for level in range(TRUST_LEVELS, 0, -1):
-        for a in range(count):
+        for a in pending[:remaining]:
             for j in range(links.shape[1]):
-                if abs(trust[a, j]) != level or parents[a] == parents[links[a, j]]:
-                    continue
-                root_a, flip_a = _find(parents, flipped, a)
-                root_b, flip_b = _find(parents, flipped, signed(links[a, j]))
-                if root_a != root_b:
-                    child = max(root_a, root_b)
-                    parents[child] = min(root_a, root_b)
-                    flipped[child] = flip_a ^ flip_b ^ (trust[a, j] < 0)
+                b = unsigned(links[a, j])
+                if (abs(trust[a, j]) == level) & (parents[a] != parents[b]):
+                    _join(parents, flipped, signed(a), signed(b), trust[a, j] < 0)
+        for a in range(count):  # parents precede their children, so one pass reaches every root
+            parent = unsigned(parents[a])
+            flipped[a] ^= flipped[parent]
+            parents[a] = parents[parent]
+        kept = 0
+        for a in pending[:remaining]:
+            apart = False
+            for j in range(links.shape[1]):
+                apart |= parents[a] != parents[unsigned(links[a, j])]
+            pending[unsigned(kept)] = a
+            kept += apart
+        remaining = kept
 
     x = y = z = 0.0
     for a in range(count):
         x, y, z = x + points[a, 0], y + points[a, 1], z + points[a, 2]
     x, y, z = x / count, y / count, z / count
     outwardness = np.zeros(count)
-    for a in range(count):  # parents precede their children, so one pass reaches every root
-        flipped[a] ^= flipped[parents[a]]
-        parents[a] = parents[parents[a]]
+    for a in range(count):
         offset = points[a, 0] - x, points[a, 1] - y, points[a, 2] - z
         outward = dot(offset, (normals[a, 0], normals[a, 1], normals[a, 2]))
         outwardness[parents[a]] += -outward if flipped[a] else outward
@@ -123,6 +148,15 @@ def _orient(points: np.ndarray, normals: np.ndarray, links: np.ndarray, trust: n
         sign = np.float32(-1 if flipped[a] ^ (outwardness[parents[a]] < 0) else 1)
         for axis in range(3):
             normals[a, axis] *= sign
+
+
+@inlined
+def _join(parents: np.ndarray, flipped: np.ndarray, a: int, b: int, opposed: bool) -> None:
+    root_a, flip_a = _find(parents, flipped, a)
+    root_b, flip_b = _find(parents, flipped, b)
+    if root_a != root_b:
+        child = max(root_a, root_b)
+        parents[child], flipped[child] = min(root_a, root_b), flip_a ^ flip_b ^ opposed
 
 
 @inlined

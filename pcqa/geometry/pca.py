@@ -59,13 +59,22 @@ def principal_axes(matrix: Symmetric) -> tuple[Vector, Vector, Vector, Vector]:
     w = 1 / spread
     rows = scaled((xx, xy, xz), w), scaled((xy, yy, yz), w), scaled((xz, yz, zz), w)
     half_determinant = 0.5 * dot(rows[0], cross(rows[1], rows[2]))
-    apart = 2 * math.cos(math.acos(min(abs(half_determinant), 1.0)) / 3)
+    apart = _largest_root(min(abs(half_determinant), 1.0))
     axis = _null_vector(rows, apart if half_determinant >= 0 else -apart)
     major, minor = _axes_across(matrix, axis)
     if half_determinant >= 0:
         axis, major, minor = minor, axis, major
     values = _form(matrix, major, major), _form(matrix, minor, minor), _form(matrix, axis, axis)
     return values, major, minor, axis
+
+
+@inlined
+def _largest_root(h: float) -> float:
+    """Of x³ − 3x = 2h, for h on 0–1. This is 2 cos(acos(h) / 3), in a form that vectorises."""
+    x = 1.73218 + h * (0.33043 + h * (-0.08126 + h * 0.01875))  # within 2 · 10⁻⁴
+    for _ in range(2):  # Newton's method
+        x -= (x * (x * x - 3) - 2 * h) / (3 * x * x - 3)
+    return x
 
 
 @inlined

@@ -7,7 +7,7 @@ and whole runs of them are skipped by their bounding box.
 import numpy as np
 
 from pcqa.geometry.candidates import measure
-from pcqa.geometry.tree import box_distance, fit_box
+from pcqa.geometry.tree import box_distance, fit_box, point_distance
 from pcqa.jit import inlined, kernel, unsigned
 
 RUN = 256  # points under one box
@@ -50,8 +50,7 @@ def farthest_points(xyz: np.ndarray, count: int, first: int) -> np.ndarray:
             ):
                 start, stop = unsigned(run * RUN), unsigned(min(run * RUN + RUN, size))
                 for i in range(start, stop):
-                    dx, dy, dz = xyz[0, i] - x, xyz[1, i] - y, xyz[2, i] - z
-                    gaps[i] = min(gaps[i], dx * dx + dy * dy + dz * dz)
+                    gaps[i] = min(gaps[i], point_distance(xyz, i, (x, y, z)))
                 top = gap_bits[start]
                 for i in range(start, stop):
                     top = max(top, gap_bits[i])

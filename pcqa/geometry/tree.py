@@ -86,6 +86,13 @@ def map_blocks(function: Callable[[Block], R], tree: Tree) -> list[R]:
 
 
 @inlined
+def point_distance(xyz: np.ndarray, i: int, point: tuple[float, float, float]) -> float:
+    """Squared distance from `xyz[:, i]` to a point."""
+    x, y, z = xyz[0, i] - point[0], xyz[1, i] - point[1], xyz[2, i] - point[2]
+    return x * x + y * y + z * z
+
+
+@inlined
 def box_distance(
     boxes: np.ndarray, node: int, low: tuple[float, float, float], high: tuple[float, float, float]
 ) -> float:

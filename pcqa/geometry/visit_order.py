@@ -11,7 +11,7 @@ import numpy as np
 
 from pcqa.geometry.nearest import Neighbours
 from pcqa.geometry.pca import Vector
-from pcqa.geometry.tree import Block, Tree, box_distance
+from pcqa.geometry.tree import Block, Tree, box_distance, point_distance
 from pcqa.jit import inlined, kernel, kernel_with, signed, unsigned
 
 LEAF_SIZE = 10
@@ -209,12 +209,7 @@ def _walk(
             pending += (past_left if right_first else past_right) ** 2 <= reach
             node = unsigned(tree.children[node] + right_first)
         for i in range(unsigned(tree.spans[node, 0]), unsigned(tree.spans[node, 1])):
-            x, y, z = (
-                tree.xyz[0, i] - point[0],
-                tree.xyz[1, i] - point[1],
-                tree.xyz[2, i] - point[2],
-            )
-            distance = x * x + y * y + z * z
+            distance = point_distance(tree.xyz, i, point)
             met[0, count], distances[count] = i, distance
             count += unsigned(distance <= reach)
         if signed(count) > 2 * k:

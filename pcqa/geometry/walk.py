@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pcqa.geometry.tree import Tree, box_distance
+from pcqa.geometry.tree import Tree, box_distance, point_distance
 from pcqa.jit import inlined, kernel, unsigned
 
 NO_INDEX = np.iinfo(np.int32).max
@@ -35,12 +35,7 @@ def walk(
             pending += 2
             continue
         for i in range(unsigned(tree.spans[node, 0]), unsigned(tree.spans[node, 1])):
-            x, y, z = (
-                tree.xyz[0, i] - point[0],
-                tree.xyz[1, i] - point[1],
-                tree.xyz[2, i] - point[2],
-            )
-            distance = x * x + y * y + z * z
+            distance = point_distance(tree.xyz, i, point)
             if _precedes(distance, tree.order[i], squared[0], indices[0]):
                 _replace_top(indices, squared, k, tree.order[i], distance)
     for size in range(k - 1, 0, -1):  # heapsort

@@ -12,15 +12,15 @@ from PIL import Image
 from pcqa.cloud.merge import merge_duplicates
 from pcqa.cloud.point_cloud import PointCloud
 from pcqa.errors import InputError
-from pcqa.geometry.nearest import nearest
-from pcqa.geometry.normals import estimate_normals
-from pcqa.geometry.sampling import farthest_points, run_boxes
+from pcqa.geometry.normals import fit_normals, orient_normals
+from pcqa.geometry.sampling import run_boxes
 from pcqa.geometry.tree import Tree, build_tree
 from pcqa.jit import map_threads
 from pcqa.overlap import side_by_side
 from pcqa.preparation.camera import BACKGROUND, VIEWS, Camera, Window, visible_points
 from pcqa.preparation.crops import crop_corners
 from pcqa.preparation.maps import NO_NORMAL, WHITE, depth_map, encode_normals, paint
+from pcqa.preparation.patches import patch_members
 from pcqa.preparation.settings import Preparation
 from pcqa.saliency.source import SaliencySource
 
@@ -100,19 +100,22 @@ def prepare(
         arrays["colors"] = cloud.colors.take(tree.order, axis=0)
     prepared = PreparedCloud(settings, arrays)
 
-    def add_normals() -> None:
-        if settings.needs_normals:
-            normals = estimate_normals(cloud.points, tree, NORMAL_NEIGHBOURS)
-            arrays["normals"] = encode_normals(normals).take(tree.order, axis=0)
+    def add_normals(normals: np.ndarray, links: np.ndarray) -> None:
+        orient_normals(cloud.points, normals, links)
+        arrays["normals"] = encode_normals(normals).take(tree.order, axis=0)
 
     def add_patches_and_views() -> None:
         if settings.patches:
-            arrays["patches"] = _patches(tree, xyz, settings.patches.points, outermost)
+            arrays["patches"] = patch_members(tree, xyz, settings.patches.points, outermost)
         if settings.views:
             _add_views(prepared, saliency if settings.saliency else None)
 
-    # Orienting normals and sampling anchors each run on one thread, so they overlap.
-    side_by_side(add_patches_and_views, add_normals)
+    if settings.needs_normals:
+        fitted = fit_normals(cloud.points, tree, NORMAL_NEIGHBOURS)
+        # Orienting normals and cutting patches each run on one thread, so they overlap.
+        side_by_side(add_patches_and_views, lambda: add_normals(*fitted))
+    else:
+        add_patches_and_views()
     return prepared
 
 
@@ -133,15 +136,6 @@ def _canonical(cloud: PointCloud, needs_colors: bool) -> tuple[PointCloud, Tree]
             f"{NORMAL_NEIGHBOURS}. If the file holds more, remove its far outliers."
         )
     return merged, build_tree(merged.points)
-
-
-def _patches(tree: Tree, xyz: np.ndarray, size: int, first: int) -> np.ndarray:
-    """The `size` nearest points of ⌊N / size⌋ + 1 anchors, cycled where the cloud is smaller."""
-    count = xyz.shape[1]
-    anchors = farthest_points(xyz, count // size + 1, first)
-    in_tree_order = tree._replace(order=np.arange(count, dtype=np.int32))
-    found = nearest(in_tree_order, build_tree(xyz[:, anchors].T), min(size, count)).indices
-    return np.sort(found.take(np.arange(size), axis=1, mode="wrap"), axis=1)
 
 
 def _add_views(prepared: PreparedCloud, saliency: SaliencySource | None) -> None:

@@ -21,6 +21,8 @@ from torch.nn import functional as F
 from pcqa.errors import InputError
 from pcqa_models.layers.group_training import EPS, GroupPasses
 
+PATCH_CHUNK = 1 << 18  # when scoring on a CPU: values of the widest layer, from each patch
+
 
 class GroupMLP(nn.Module):
     def __init__(self, channels: int, widths: Sequence[int]) -> None:
@@ -32,14 +34,15 @@ class GroupMLP(nn.Module):
         self.norms = nn.ModuleList(nn.BatchNorm1d(width, EPS) for width in widths)
 
     def forward(self, points: Tensor, centres: Tensor, groups: Tensor) -> Tensor:
-        """`points` [N, C] with positions first, `centres` [G, 3], `groups` [G, K] → [G, C']."""
+        """`points` [N, C], xyz first; `centres` [P, S, 3]; `groups` [P, S, K] → [P, S, C']."""
         weights: list[Any] = [linear.weight for linear in self.linears]
         norms: list[Any] = list(self.norms)
         if not self.training:
             return _with_running_statistics(points, centres, groups, weights, norms)
-        tables = _first_layer(points, centres, weights[0])
+        tables = _first_layer(points, centres.flatten(0, 1), weights[0])
         parameters = [*weights[1:], *(n.weight for n in norms), *(n.bias for n in norms)]
-        return _WithBatchStatistics.apply(norms, groups, *tables, *parameters)
+        pooled = _WithBatchStatistics.apply(norms, groups.flatten(0, 1), *tables, *parameters)
+        return pooled.unflatten(0, groups.shape[:2])
 
 
 def _first_layer(points: Tensor, centres: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
@@ -56,12 +59,18 @@ def _with_running_statistics(
     biases = [n.bias - n.running_mean * scale for n, scale in zip(norms, scales, strict=True)]
     weights = [weight * scale[:, None] for weight, scale in zip(weights, scales, strict=True)]
     per_point, per_centre = _first_layer(points, centres, weights[0])
-    members = F.embedding(groups, per_point) - (per_centre - biases[0])[:, None]  # [G, K, C]
-    rows = members.flatten(0, 1).relu_()
-    for weight, bias in zip(weights[1:-1], biases[1:-1], strict=True):
-        rows = F.linear(rows, weight, bias).relu_()
-    members = F.linear(rows, weights[-1]).unflatten(0, (-1, groups.shape[1]))
-    return F.relu(members.amax(dim=1) + biases[-1])
+    offsets = (per_centre - biases[0])[:, :, None]  # [P, S, 1, C]
+    _, count, size = groups.shape
+    # Chunks run across the centres, whose number, unlike the batch's, is fixed on export.
+    step = max(PATCH_CHUNK // (size * max(map(len, weights))), 1) if groups.is_cpu else count
+    maxima = []
+    for chunk, offset in zip(groups.split(step, dim=1), offsets.split(step, dim=1), strict=True):
+        rows = (F.embedding(chunk, per_point) - offset).reshape(-1, offset.shape[-1]).relu_()
+        for weight, bias in zip(weights[1:-1], biases[1:-1], strict=True):
+            rows = F.linear(rows, weight, bias).relu_()
+        members = F.linear(rows, weights[-1]).reshape(-1, *chunk.shape[1:], len(weights[-1]))
+        maxima.append(members.amax(dim=2))
+    return F.relu(torch.cat(maxima, dim=1) + biases[-1])
 
 
 class _WithBatchStatistics(torch.autograd.Function):

@@ -27,11 +27,11 @@ class SetAbstraction(nn.Module):
 
     def forward(self, points: Tensor, groups: Tensor) -> Tensor:
         """`points` [P, N, 3 + C], position first, and `groups` [P, S, Σ K] → [P, S, 3 + C']."""
-        centres = points[:, : groups.shape[1], :3].flatten(0, 1)  # [P·S, 3]
+        centres = points[:, : groups.shape[1], :3]
         rows = flat_rows(groups, points.shape[1])
-        scales = zip(self.mlps, rows.flatten(0, 1).split(self.sizes, dim=-1), strict=True)
+        scales = zip(self.mlps, rows.split(self.sizes, dim=-1), strict=True)
         pooled = [mlp(points.flatten(0, 1), centres, members) for mlp, members in scales]
-        return torch.cat([centres, *pooled], dim=-1).unflatten(0, (-1, groups.shape[1]))
+        return torch.cat([centres, *pooled], dim=-1)
 
 
 class PointEncoder(nn.Module):
@@ -54,6 +54,6 @@ class PointEncoder(nn.Module):
             points = level(points, level_groups)
         patches, count, _ = points.shape
         points = torch.cat([points, log_radius[:, None, None].expand(-1, count, 1)], dim=-1)
-        whole = torch.arange(patches * count, device=points.device).reshape(patches, count)
-        origins = points.new_zeros(patches, 3)
-        return self.mlp(points.flatten(0, 1), origins, whole)
+        whole = torch.arange(patches * count, device=points.device).reshape(patches, 1, count)
+        origins = points.new_zeros(patches, 1, 3)
+        return self.mlp(points.flatten(0, 1), origins, whole)[:, 0]

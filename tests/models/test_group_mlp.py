@@ -3,16 +3,18 @@ import copy
 import pytest
 import torch
 
-from pcqa_models.layers import group_training
+from pcqa_models.layers import group_mlp, group_training
 from pcqa_models.layers.group_mlp import GroupMLP
 
 
 def plainly(mlp, points, centres, groups):
     members = points[groups]
-    rows = torch.cat([members[..., :3] - centres[:, None], members[..., 3:]], dim=-1).flatten(0, 1)
+    rows = torch.cat([members[..., :3] - centres[:, :, None], members[..., 3:]], dim=-1).flatten(
+        0, 2
+    )
     for linear, norm in zip(mlp.linears, mlp.norms, strict=True):
         rows = torch.relu(norm(linear(rows)))
-    return rows.unflatten(0, groups.shape).max(dim=1).values
+    return rows.unflatten(0, groups.shape).max(dim=2).values
 
 
 def case(widths, dtype):
@@ -22,9 +24,9 @@ def case(widths, dtype):
         torch.nn.init.normal_(norm.weight)  # negative ones too
         torch.nn.init.normal_(norm.bias)
     points, centres = (
-        torch.randn(shape, dtype=dtype, requires_grad=True) for shape in ((90, 7), (50, 3))
+        torch.randn(shape, dtype=dtype, requires_grad=True) for shape in ((90, 7), (5, 10, 3))
     )
-    return mlp, (points, centres, torch.randint(90, (50, 12)))
+    return mlp, (points, centres, torch.randint(90, (5, 10, 12)))
 
 
 def gradients(output, mlp, inputs):
@@ -35,6 +37,7 @@ def gradients(output, mlp, inputs):
 @pytest.mark.parametrize("widths", [(8, 16), (8, 12, 16), (8, 8, 12, 16)])
 def test_outputs_gradients_and_statistics_equal_the_plain_mlps(widths, monkeypatch):
     monkeypatch.setattr(group_training, "CPU_CHUNK", 7 * 12 * 16)
+    monkeypatch.setattr(group_mlp, "PATCH_CHUNK", 3 * 12 * 16)
     ours, inputs = case(widths, torch.float64)
     theirs = copy.deepcopy(ours)
     for training in (True, False):
