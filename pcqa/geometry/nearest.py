@@ -11,6 +11,7 @@ from pcqa.geometry.walk import walk
 from pcqa.jit import inlined, kernel
 
 MARGIN = 1.25  # how much farther (squared) than its neighbours' a point's k-th neighbour may lie
+ROUNDING = 1 + 1e-12
 GATHERS_PER_LEAF = 3
 SHARED_SEARCH_MAX_K = 512  # ranking is quadratic, so larger neighbourhoods use the heap
 
@@ -57,8 +58,9 @@ def _search_block(
 ) -> None:
     """Answer each leaf from shared candidates, and walk the tree for a point that they fail.
 
-    Far from the searched cloud, too many points are within reach of a whole leaf. Each query then
-    gathers its own, within the distance of the last query's neighbours.
+    Far from the searched cloud, too many points are within reach of a whole leaf. A query then
+    gathers its own, within the distance of the last query's neighbours, and with some `_slack` they
+    may serve the rest of its leaf.
     """
     k = indices.shape[1]
     candidates, scratch = new_candidates(tree, 16 * k + 512), new_selection(k, index_bits)
@@ -73,6 +75,7 @@ def _search_block(
     for leaf in leaves:
         gathers_left = GATHERS_PER_LEAF if k <= SHARED_SEARCH_MAX_K else 0
         shared, stale, farthest = 0, reach >= 0, 0.0
+        lent, may_lend = OVERFLOW, True
         for i in range(queries.spans[leaf, 0], queries.spans[leaf, 1]):
             point = x, y, z = queries.xyz[0, i], queries.xyz[1, i], queries.xyz[2, i]
             if point == last:
@@ -89,7 +92,10 @@ def _search_block(
                 bound = _largest(near_squared, k)
                 for axis in range(3):
                     own_box[axis] = own_box[axis + 3] = point[axis]
-                count = gather(tree, own_box, bound, candidates)
+                if may_lend:
+                    wider = ROUNDING * (bound + _slack(tree.boxes[0], queries.boxes[leaf], point))
+                    lent, may_lend = gather(tree, own_box, wider, candidates), False
+                count = gather(tree, own_box, bound, candidates) if lent == OVERFLOW else lent
             measure(near_xyz, count, x, y, z, near_squared)
             if select(near_squared, near_indices, count, k, previous, bound, scratch):
                 for j in range(k):
@@ -102,12 +108,26 @@ def _search_block(
                 if shared == OVERFLOW:
                     gather(tree, own_box, squared[row, k - 1], candidates)  # at least k points
                     _remember(near_xyz, first_k, recent)
+                    lent = OVERFLOW
                 elif gathers_left > 0:
                     reach, stale = MARGIN * max(farthest, squared[row, k - 1]), True
             last, previous = point, (squared[row, 0], squared[row, k - 1])
             farthest = max(farthest, previous[1])
             row += 1
         reach = MARGIN * max(farthest, previous[1])
+
+
+@inlined
+def _slack(searched: np.ndarray, leaf: np.ndarray, point: tuple[float, float, float]) -> float:
+    """The most by which |q − a|² − |q − b|² changes as q moves from `point` within the box `leaf`.
+
+    The change is 2 (q − point) · (b − a), for points a and b in the box `searched`.
+    """
+    total = 0.0
+    for axis in range(3):
+        move = max(point[axis] - leaf[axis], leaf[axis + 3] - point[axis])
+        total += 2 * move * (searched[axis + 3] - searched[axis])
+    return total
 
 
 @inlined

@@ -35,6 +35,14 @@ def test_nearest_equals_scipy_across_many_blocks():
     np.testing.assert_array_equal(found.indices, KDTree(points).query(queries, 30)[1])
 
 
+@pytest.mark.parametrize("offset", [0.3, 2, 10, 300])
+@pytest.mark.parametrize("k", [1, 30])
+def test_nearest_equals_scipy_far_from_a_dense_cloud(offset, k):
+    points, queries = sphere(120_000), 0.5 * sphere(8_000, seed=1) + offset
+    found = nearest(build_tree(points), build_tree(queries), k)
+    np.testing.assert_array_equal(found.indices, KDTree(points).query(queries, range(1, k + 1))[1])
+
+
 def test_a_single_point_is_its_own_neighbour_and_has_no_second():
     tree = build_tree(np.ones((1, 3)))
     assert nearest(tree, tree, 1).indices.tolist() == [[0]]
