@@ -58,6 +58,7 @@ def first_use(folder: Path) -> Iterator[Row]:
     compare = "compare", "--reference", reference, "--distorted", distorted
     commands = {"score": ("score", distorted), "compare": compare}
     commands |= {f"compare {name}": (*compare, "--metric", name) for name in METRICS}
+    commands["compare, all metrics at once"] = *compare, "--metric", ",".join(METRICS)
     for case, command in commands.items():
         with patch.dict(os.environ, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=folder)):
             row = process(f"first use: {case}", *PCQA, *command, target="30 s")

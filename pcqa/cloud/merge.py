@@ -3,9 +3,10 @@
 import numpy as np
 
 from pcqa.cloud.point_cloud import PointCloud
-from pcqa.jit import kernel
+from pcqa.jit import inlined, kernel
 
 GRID_BITS = 21  # three integer coordinates of this width fit one sort key
+SHORT_TIE = 24  # rows that insertion sorts faster than lexsort
 
 
 def position_runs(cloud: PointCloud) -> tuple[np.ndarray, np.ndarray]:
@@ -15,7 +16,7 @@ def position_runs(cloud: PointCloud) -> tuple[np.ndarray, np.ndarray]:
     at the m-th distinct position, in no particular order.
     """
     keys = np.empty(len(cloud), np.int64)
-    order = np.argsort(keys) if _pack_grid_keys(cloud.points, keys) else _float_order(cloud.points)
+    order = np.argsort(keys) if _pack_grid_keys(cloud.points, keys) else lexical_order(cloud.points)
     return order, _run_offsets(cloud.points, order)
 
 
@@ -34,14 +35,40 @@ def merge_duplicates(cloud: PointCloud, *, truncate_colors: bool = False) -> Poi
     return merged.replace(colors=_mean_colors(cloud.colors, order, offsets, rounding))
 
 
-def _float_order(points: np.ndarray) -> np.ndarray:
+def lexical_order(points: np.ndarray) -> np.ndarray:
+    """The order of rows [N, C] by their first column, then their second, and so on."""
     # Sorting by x alone is several times faster than lexsort, and leaves few ties to settle.
     order = np.argsort(points[:, 0])
-    equal = np.diff(points[order, 0]) == 0
-    tied = np.flatnonzero(np.r_[equal, False] | np.r_[False, equal])
+    tied = np.flatnonzero(_settle_short_ties(points, points[order, 0], order))
     rows = order[tied]
     order[tied] = rows[np.lexsort(points.take(rows, axis=0).T[::-1])]
     return order
+
+
+@kernel
+def _settle_short_ties(points: np.ndarray, sorted_x: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """Sort the short runs of one x within `order`, and return a mask of the long ones."""
+    left, start = np.zeros(len(order), np.bool_), 0
+    for stop in range(1, len(order) + 1):
+        if stop < len(order) and sorted_x[stop] == sorted_x[start]:
+            continue
+        for row in range(start, stop):
+            left[row], slot = stop - start > SHORT_TIE, row
+            while (
+                not left[row] and slot > start and _precedes(points, order[slot], order[slot - 1])
+            ):
+                order[slot], order[slot - 1] = order[slot - 1], order[slot]
+                slot -= 1
+        start = stop
+    return left
+
+
+@inlined
+def _precedes(points: np.ndarray, a: int, b: int) -> bool:
+    for column in range(1, points.shape[1]):
+        if points[a, column] != points[b, column]:
+            return points[a, column] < points[b, column]
+    return False
 
 
 @kernel

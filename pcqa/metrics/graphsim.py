@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pcqa.cloud.io import CloudLike, as_cloud
+from pcqa.cloud.merge import lexical_order
 from pcqa.cloud.point_cloud import PointCloud
 from pcqa.errors import InputError
 from pcqa.geometry.nearest import nearest
@@ -93,8 +94,7 @@ def _graph(centre: PointCloud, near: PointCloud) -> Graph:
     assert centre.colors is not None and near.colors is not None
     rows = np.block([[centre.points, centre.colors], [near.points, near.colors]])
     origin = rows[0]  # x, y, z, red, green, blue
-    packed = rows[:, 3] * 65536 + rows[:, 4] * 256 + rows[:, 5]
-    rows = rows.take(np.lexsort((packed, rows[:, 2], rows[:, 1], rows[:, 0])), axis=0)
+    rows = rows.take(lexical_order(rows), axis=0)
     rows = rows[np.r_[True, np.diff(rows, axis=0).any(axis=1)]]
     reach = graph_reach(build_tree(rows[:, :3]), rows[:, :3])
     x, y, z = (rows[:, :3] - origin[:3]).T

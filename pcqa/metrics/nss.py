@@ -13,6 +13,7 @@ from pcqa.geometry.pca import covariance, principal_axes
 from pcqa.jit import kernel, map_ranges, map_threads
 from pcqa.metrics.pair import Pair
 from pcqa.metrics.result import Result, Scorer
+from pcqa.overlap import side_by_side
 
 BASIC = "mean", "std", "entropy"
 FITTED = "ggd1", "ggd2", "aggd1", "aggd2", "aggd3", "aggd4", "gamma1", "gamma2"
@@ -63,16 +64,20 @@ def _shape_measures(cloud: PointCloud) -> np.ndarray:
     """[5, n], for the points whose neighbourhood is more than copies of themselves."""
     # On voxels, the choice among equally near points moves features by up to 5%. This tree, not
     # our own, chooses as the original's does.
-    tree = KDTree(cloud.points, leafsize=16, compact_nodes=False, balanced_tree=False)
-    order, offsets = position_runs(cloud)  # one search per position, or duplicates cost N²
-    distinct = order[offsets[:-1]]
+    tree, (order, offsets) = side_by_side(
+        lambda: KDTree(cloud.points, leafsize=16, compact_nodes=False, balanced_tree=False),
+        lambda: position_runs(cloud),  # one search per position, or duplicates cost N²
+    )
+    copies = np.zeros(len(cloud), np.int32)
+    copies[order[offsets[:-1]]] = np.diff(offsets)
+    distinct = tree.indices[copies[tree.indices] > 0]  # in this order, searches share the cache
 
     def measure(start: int, stop: int) -> np.ndarray:
         _, neighbours = tree.query(cloud.points[distinct[start:stop]], NEIGHBOURHOOD)
         return _measure_shapes(cloud.points, neighbours)
 
     measures = np.hstack(map_ranges(measure, len(distinct), 8192))
-    copies = np.where(np.isnan(measures[0]), 0, np.diff(offsets))
+    copies = np.where(np.isnan(measures[0]), 0, copies[distinct])
     if not copies.any():
         raise InputError(
             f"{cloud.name}: each of its points has ten copies or more, which leaves nss no shape "

@@ -32,5 +32,6 @@ def render(
         raise InputError(f"{output}: the views are written as PNG. End the name in .png.")
     require_new(output)
     source = load_saliency("spectral") if saliency else None
-    save_views(output, read(cloud), ViewSettings(side, point_size, crop=8), source)
+    crop = 8 * max(side // 48, 1)  # in the networks' proportion; no view is smaller
+    save_views(output, read(cloud), ViewSettings(side, point_size, crop), source)
     print(output)
