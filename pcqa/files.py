@@ -17,6 +17,24 @@ def require_new(path: Path) -> None:
     """Refuse an output path that is taken. Call it before the long work that fills the file."""
     if path.exists():
         raise InputError(f"{path}: already exists. Choose another output, or delete it first.")
+    _require_folder(path)
+
+
+def _require_folder(path: Path) -> None:
+    if path.parent.is_file():
+        raise InputError(f"{path}: cannot be written, since {path.parent} is a file, not a folder.")
+
+
+def claim_folder(record: Path, inputs: Any, described: str) -> None:
+    """Note `inputs` in `record`, whose folder must be empty or hold work on these very inputs."""
+    folder = record.parent
+    if not (folder.exists() and any(folder.iterdir())):
+        write_json(record, inputs)
+    elif not record.exists() or record.read_text("utf-8").split() != to_json(inputs).split():
+        raise InputError(
+            f"{folder}: is not empty, and was not made from these {described} by this format "
+            "version. Choose another output, or delete it first."
+        )
 
 
 def require_format(path: Path, found: int, newest: int) -> None:
@@ -32,8 +50,7 @@ def atomic_write(path: Path, *, replace: bool = False) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which becomes `path` if the block succeeds."""
     if not replace:
         require_new(path)
-    if path.parent.is_file():
-        raise InputError(f"{path}: cannot be written, since {path.parent} is a file, not a folder.")
+    _require_folder(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:

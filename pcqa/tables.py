@@ -140,7 +140,8 @@ def _as_text(cell: object) -> object:
     return f"'{cell}" if runs else cell
 
 
-def _from_text(cell: str) -> str:
+def from_csv_text(cell: str) -> str:
+    """A cell without the apostrophe that `csv_text` may have given it."""
     cell = cell.strip()
     return cell[1:] if cell.startswith("'") and re.match(_FORMULA, cell) else cell
 
@@ -192,7 +193,7 @@ def _regular_rows(lines: list[str], separator: str) -> int:
 
 def _tidy(grid: pd.DataFrame) -> pd.DataFrame:
     """Strip the cells, number the rows from 1 and drop the blank ones."""
-    grid = grid.map(_from_text, na_action="ignore").astype("str")
+    grid = grid.map(from_csv_text, na_action="ignore").astype("str")
     grid.index += 1
     return grid[grid.fillna("").ne("").any(axis=1)]
 

@@ -1,6 +1,7 @@
 """The `pcqa` command."""
 
 import gc
+import io
 import sys
 from collections.abc import Sequence
 
@@ -60,7 +61,8 @@ def run(arguments: Sequence[str]) -> int:
 
 def main() -> None:
     # Windows would write redirected tables in its own code page, which we do not read back.
-    sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     status = run(sys.argv[1:])
     gc.freeze()  # spares the exit a walk through Numba's many objects
     sys.exit(status)

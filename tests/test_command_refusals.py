@@ -21,6 +21,10 @@ def folder(tmp_path, monkeypatch):
         ("distort grey.ply --output out --seed -1", "seed must be 0 or more"),
         ("distort grey.ply --output out.pcd --distortion octree", "written as PLY"),
         ("render grey.ply --output views.jpg", "written as PNG"),
+        ("synthesize grey.ply --output out", "grey.ply: has no colour"),
+        ("synthesize --shapes 1 --output .", "is not empty"),
+        ("export model.ckpt --output models", "written as ONNX"),
+        ("report . --latex a.tex --html grey.ply/a.html", "is a file, not a folder"),
         ("mos votes.csv --scale 5 1", "does not rise"),
     ],
 )

@@ -59,7 +59,7 @@ def _read_archive(path: Path) -> np.ndarray:
                 return values
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
         raise InputError(
-            f"{path}: is not a saliency map, or is damaged. Make it again with `pcqa gaze`."
+            f"{path}: is not a saliency map, or is damaged. Delete it, and run `pcqa gaze` again."
         ) from error
     raise InputError(
         f"{path}: has format version {version}, and this pcqa reads up to {FORMAT_VERSION}. "

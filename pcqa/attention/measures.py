@@ -11,6 +11,7 @@ from scipy import stats
 
 from pcqa.errors import InputError
 from pcqa.jit import kernel_with
+from pcqa.tables import from_csv_text
 
 VIEWERS_FILE, ATTENTION_FILE = "viewers.csv", "attention.csv"
 MEASURES = ("fixations", "voi", "spread")
@@ -71,6 +72,7 @@ def _read(path: Path, unit: str, columns: list[str]) -> pd.DataFrame:
         )
     except ValueError as error:
         raise InputError(f"{path}: is not as `pcqa gaze maps` wrote it ({error}).") from error
+    table[unit] = table[unit].map(from_csv_text, na_action="ignore")
     return table.groupby(unit, sort=False)[columns].mean()
 
 

@@ -8,12 +8,11 @@ import numpy as np
 
 from pcqa.attention.cone import DISC_RADIUS
 from pcqa.attention.dbscan import point_size_of
-from pcqa.attention.maps import saliency_file, write_saliency
+from pcqa.attention.maps import read_saliency, saliency_file, write_saliency
 from pcqa.cloud.io import cloud_files, read
 from pcqa.cloud.merge import merge_duplicates
 from pcqa.cloud.point_cloud import PointCloud
 from pcqa.errors import InputError
-from pcqa.files import require_new
 from pcqa.geometry.sampling import run_boxes
 from pcqa.jit import map_threads
 from pcqa.preparation.camera import VIEWS, Camera, visible_points
@@ -65,16 +64,20 @@ def predict_saliency(cloud: PointCloud, source: SaliencySource) -> np.ndarray:
 
 
 def predict_files(clouds: Iterable[Path], folder: Path, source: SaliencySource) -> list[Path]:
-    """Write a new map into `folder` for each cloud, or each frame in a folder. Returns the maps."""
+    """Write a map into `folder` for each cloud, or each frame in a folder. Returns the maps.
+
+    A map that is already there is kept if it is the same, and refused if it is another.
+    """
     jobs: dict[Path, Path] = {}
     for file in cloud_files(clouds):
         target = saliency_file(folder, file)
-        require_new(target)
         if jobs.setdefault(target, file) != file:
             raise InputError(
                 f"{file}: would share the map {target} with {jobs[target]}. Give each sequence "
                 "an output of its own."
             )
     for target, file in track(jobs.items(), "Predicting saliency"):
-        write_saliency(target, predict_saliency(read(file), source))
+        saliency = predict_saliency(read(file), source)
+        if not (target.exists() and np.array_equal(read_saliency(target), saliency)):
+            write_saliency(target, saliency)
     return list(jobs)

@@ -47,7 +47,8 @@ class MapSettings:
     def __post_init__(self) -> None:
         for field in fields(self):
             if getattr(self, field.name) is not None:
-                _require_between(field.name, getattr(self, field.name), 1e-9, 1e9)
+                low = 1 if field.name == "min_points" else 1e-9
+                _require_between(field.name, getattr(self, field.name), low, 1e9)
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from pcqa.attention.settings import FixationSettings, MapSettings, Placement
 from pcqa.attention.viewing import Fate
 from pcqa.cloud.io import read
 from pcqa.errors import InputError
-from pcqa.files import to_json, write_json
+from pcqa.files import claim_folder, content_digest
 from pcqa.progress import track
 from pcqa.tables import write_csv
 
@@ -62,7 +62,8 @@ def map_study(
 
     outcomes = []
     for name, files, rays, folder in jobs:
-        if not (folder / FIXATIONS_FILE).exists():  # which is written last
+        outputs = [folder / FIXATIONS_FILE, *(saliency_file(folder, file) for file in files)]
+        if not all(path.exists() for path in outputs):  # that table is written last
             _map_stimulus(gaze, name, rays, files, folder, maps, placement)
         outcomes.append(pd.read_csv(folder / FIXATIONS_FILE, usecols=["viewing", *RAY_FATES]))
     fates = pd.concat(outcomes).astype(int).groupby("viewing").sum()
@@ -81,18 +82,12 @@ def _folder_name(stimulus: str, source: Path) -> str:
 
 def _claim(output: Path, settings: dict[str, object], gaze: Gaze, files: list[Path]) -> None:
     """Take a new or empty folder, or one that holds this very study."""
-    digest = xxhash.xxh3_128(repr([(f.name, f.stat().st_size) for f in files]).encode())
+    frames = [(file.name, content_digest(file)) for file in track(files, "Checking frames")]
+    digest = xxhash.xxh3_128(repr(frames).encode())
     for table in (gaze.viewings.drop(columns="log"), gaze.rays):
         digest.update(pd.util.hash_pandas_object(table).to_numpy())
     record = {"version": FORMAT_VERSION, "settings": settings, "input": digest.hexdigest()}
-    path = output / "study.json"
-    if not (output.exists() and any(output.iterdir())):
-        write_json(path, record)
-    elif not path.exists() or path.read_text("utf-8").split() != to_json(record).split():
-        raise InputError(
-            f"{output}: is not empty, and was not made from these logs, frames and settings by "
-            "this format version. Choose another output, or delete it first."
-        )
+    claim_folder(output / "study.json", record, "logs, frames and settings")
 
 
 def _map_stimulus(

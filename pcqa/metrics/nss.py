@@ -64,10 +64,11 @@ def _shape_measures(cloud: PointCloud) -> np.ndarray:
     """[5, n], for the points whose neighbourhood is more than copies of themselves."""
     # On voxels, the choice among equally near points moves features by up to 5%. This tree, not
     # our own, chooses as the original's does.
-    tree, (order, offsets) = side_by_side(
+    tree, runs = side_by_side(
         lambda: KDTree(cloud.points, leafsize=16, compact_nodes=False, balanced_tree=False),
         lambda: position_runs(cloud),  # one search per position, or duplicates cost N²
     )
+    order, offsets = runs
     copies = np.zeros(len(cloud), np.int32)
     copies[order[offsets[:-1]]] = np.diff(offsets)
     distinct = tree.indices[copies[tree.indices] > 0]  # in this order, searches share the cache

@@ -11,8 +11,13 @@ def export(checkpoint: Path, /, *, output: Path, saliency_weights: Path | None =
     """
     import sys
 
+    from pcqa.errors import InputError
     from pcqa_cli.errors import require_train_extra
 
+    if checkpoint.suffix.lower() == ".onnx":
+        raise InputError(f"{checkpoint}: is already exported. Give the model.ckpt of a run.")
+    if output.suffix.lower() != ".onnx":
+        raise InputError(f"{output}: the model is written as ONNX. End the name in .onnx.")
     require_train_extra("pcqa export")
     from pcqa_cli.saliency import saliency_for
     from pcqa_models import export as onnx_export

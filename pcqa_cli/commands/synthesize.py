@@ -6,8 +6,8 @@ def synthesize(
 ) -> None:
     """Make a model-labelled training set for dataset=custom from pristine clouds.
 
-    Each reference is degraded in 20 ways and labelled by the PointPCA+ model. An interrupted run
-    carries on when repeated with the same arguments.
+    Each reference is degraded in 20 ways and labelled by the PointPCA+ model. A cloud needs colour
+    and 30,000 points. An interrupted run carries on when repeated with the same arguments.
 
     Args:
         clouds: Pristine coloured clouds, or folders of them.

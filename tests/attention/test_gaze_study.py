@@ -116,6 +116,27 @@ def test_an_interrupted_study_is_finished_and_another_is_refused(cli, study, tmp
         assert table.read_text() == (output / table.relative_to(study / "maps")).read_text()
 
 
+def test_a_lost_map_is_remade_and_reordered_frames_are_refused(cli, study, tmp_path):
+    output, frames = (shutil.copytree(study / name, tmp_path / name) for name in ("maps", "frames"))
+    arguments = "gaze", "maps", study / "gaze.csv", "--frames", frames, "--output", output
+    (output / "H1_C0_R0" / "ball_010.npz").unlink()
+    assert cli(*arguments)[0] == 0
+    np.testing.assert_array_equal(maps_in(output), maps_in(study / "maps"))
+
+    frame = frames / "H1_C0_R0" / "ball_010.ply"
+    cloud = pcqa.read(frame)
+    frame.unlink()
+    pcqa.write(frame, cloud.select(np.arange(len(cloud))[::-1]))
+    assert "is not empty" in cli(*arguments)[2]
+
+
+def test_a_viewer_named_like_a_formula_keeps_that_name(cli, study, tmp_path):
+    sim.viewing(0).assign(viewer="=a").to_csv(tmp_path / "gaze.csv", index=False)
+    map_study(tmp_path / "gaze.csv", study / "frames", tmp_path / "maps")
+    (row,) = json.loads(cli("gaze", "measures", tmp_path / "maps", "--json")[1])
+    assert row["viewer"] == "=a"
+
+
 def test_missing_frames_and_a_misplaced_cloud_are_errors(cli, study, tmp_path):
     frames = shutil.copytree(study / "frames", tmp_path / "frames")
     arguments = "gaze", "maps", study / "gaze.csv", "--frames", frames, "--output"

@@ -44,4 +44,8 @@ def test_the_command_finds_a_spot_whatever_the_order_unit_or_colour(cli, tmp_pat
     a, b, c = (read_saliency(tmp_path / "maps" / f"{name}.npz") for name in "abc")
     assert a[SPOT > 0.99].mean() > 2 * a.mean() and a.max() == c.max() == 1
     np.testing.assert_allclose(b, a[order], atol=1e-6)
-    assert "already exists" in cli(*arguments)[2]
+    (tmp_path / "maps" / "b.npz").unlink()
+    assert cli(*arguments)[0] == 0
+    np.testing.assert_array_equal(read_saliency(tmp_path / "maps" / "b.npz"), b)
+    (tmp_path / "b.ply").replace(tmp_path / "a.ply")
+    assert "a.npz: already exists" in cli(*arguments)[2]

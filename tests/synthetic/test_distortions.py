@@ -89,7 +89,7 @@ def test_trisoup_lays_each_cell_on_its_best_plane():
 
 def test_synthesize_makes_a_dataset_whose_variants_share_a_fold(cli, tmp_path):
     for seed in (0, 1):
-        pcqa.write(tmp_path / "in" / f"source{seed}.ply", random_shape(seed, 96))
+        pcqa.write(tmp_path / "in" / f"source{seed}.ply", random_shape(seed, 192))
     assert cli("synthesize", tmp_path / "in", "--output", tmp_path / "out", "--variants", 1)[0] == 0
     catalogue = load_catalogue("custom", tmp_path / "out", references=True)
     assert (catalogue.labels, len(catalogue.stimuli), len(catalogue.folds)) == (
@@ -100,3 +100,19 @@ def test_synthesize_makes_a_dataset_whose_variants_share_a_fold(cli, tmp_path):
     for stimulus in catalogue.stimuli[::9]:
         scores = pcqa.compare(stimulus.reference, stimulus.path, ["pointpca_plus"]).scores
         assert stimulus.mos == pytest.approx(scores["pointpca_plus"], abs=1e-4)
+
+
+def test_synthesize_refuses_a_sparse_cloud_and_the_unfinished_work_of_another(
+    cli, tmp_path, monkeypatch
+):
+    def synthesize(cloud):
+        (tmp_path / "a.ply").unlink(missing_ok=True)
+        pcqa.write(tmp_path / "a.ply", cloud)
+        return cli("synthesize", tmp_path / "a.ply", "--output", tmp_path / "out", "--variants", 0)
+
+    assert "a.ply: has 900 distinct points" in synthesize(SHAPE.select(np.arange(900)))[2]
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr("datamodules.mixed._degrade", lambda *_: 1 / 0)
+        synthesize(random_shape(0, 192))
+    assert "is not empty" in synthesize(random_shape(1, 192))[2]
+    assert synthesize(random_shape(0, 192))[0] == 0
