@@ -1,4 +1,4 @@
-"""Every benchmark, in about an hour on two cores: `python -m benchmarks --clouds DIR`."""
+"""Every benchmark, in about half an hour on two cores: `python -m benchmarks --clouds DIR`."""
 
 import subprocess
 import sys
