@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 import pcqa
+from pcqa.metrics.keypoints import FEWEST_KEYPOINTS, GRAPH_SIZE, POINTS_PER_KEYPOINT
 
 SAMPLE, PROBES = 200_000, 2_000
 
@@ -30,4 +31,5 @@ def neighbours_visited(metric: str, reference: Path) -> float | None:
     if metric == "pointpca":  # in both clouds, the PCA and the statistics
         return 2 * count * (ball(0.008 * sides.max()) + 9)
     # Choosing the keypoints, then a graph in both clouds around each.
-    return 50 * count + 2 * max(count / 10_000, 32) * ball(sides.min() / 10)
+    keypoints = max(count / POINTS_PER_KEYPOINT, FEWEST_KEYPOINTS)
+    return GRAPH_SIZE * count + 2 * keypoints * ball(sides.min() / 10)

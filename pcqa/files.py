@@ -48,9 +48,10 @@ def require_format(path: Path, found: int, newest: int) -> None:
 @contextmanager
 def atomic_write(path: Path, *, replace: bool = False) -> Iterator[Path]:
     """Yield a scratch path with the same suffix, which becomes `path` if the block succeeds."""
-    if not replace:
+    if replace:
+        _require_folder(path)
+    else:
         require_new(path)
-    _require_folder(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:

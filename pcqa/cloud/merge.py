@@ -48,19 +48,25 @@ def lexical_order(points: np.ndarray) -> np.ndarray:
 @kernel
 def _settle_short_ties(points: np.ndarray, sorted_x: np.ndarray, order: np.ndarray) -> np.ndarray:
     """Sort the short runs of one x within `order`, and return a mask of the long ones."""
-    left, start = np.zeros(len(order), np.bool_), 0
+    unsettled, start = np.zeros(len(order), np.bool_), 0
     for stop in range(1, len(order) + 1):
         if stop < len(order) and sorted_x[stop] == sorted_x[start]:
             continue
-        for row in range(start, stop):
-            left[row], slot = stop - start > SHORT_TIE, row
-            while (
-                not left[row] and slot > start and _precedes(points, order[slot], order[slot - 1])
-            ):
-                order[slot], order[slot - 1] = order[slot - 1], order[slot]
-                slot -= 1
+        if stop - start > SHORT_TIE:
+            unsettled[start:stop] = True
+        else:
+            _insertion_sort(points, order, start, stop)
         start = stop
-    return left
+    return unsettled
+
+
+@inlined
+def _insertion_sort(points: np.ndarray, order: np.ndarray, start: int, stop: int) -> None:
+    for row in range(start + 1, stop):
+        slot = row
+        while slot > start and _precedes(points, order[slot], order[slot - 1]):
+            order[slot], order[slot - 1] = order[slot - 1], order[slot]
+            slot -= 1
 
 
 @inlined

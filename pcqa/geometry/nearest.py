@@ -11,7 +11,7 @@ from pcqa.geometry.walk import walk
 from pcqa.jit import inlined, kernel
 
 MARGIN = 1.25  # how much farther (squared) than its neighbours' a point's k-th neighbour may lie
-ROUNDING = 1 + 1e-12
+ROUNDING = 1 + 1e-12  # keeps a bound on squared distances safe in floating point
 GATHERS_PER_LEAF = 3
 SHARED_SEARCH_MAX_K = 512  # ranking is quadratic, so larger neighbourhoods use the heap
 

@@ -110,30 +110,18 @@ def _orient(points: np.ndarray, normals: np.ndarray, links: np.ndarray, trust: n
     count = len(points)
     parents = np.empty(count, np.int32)
     flipped = np.zeros(count, np.bool_)  # relative to the parent
-    for a in range(count):
-        parents[a] = a
     # Most points are joined by the first level, and the later ones visit only the rest.
     pending, remaining = np.empty(count, np.uint32), count
     for a in range(count):
-        pending[a] = a
+        parents[a] = pending[a] = a
     for level in range(TRUST_LEVELS, 0, -1):
         for a in pending[:remaining]:
             for j in range(links.shape[1]):
                 b = unsigned(links[a, j])
                 if (abs(trust[a, j]) == level) & (parents[a] != parents[b]):
                     _join(parents, flipped, signed(a), signed(b), trust[a, j] < 0)
-        for a in range(count):  # parents precede their children, so one pass reaches every root
-            parent = unsigned(parents[a])
-            flipped[a] ^= flipped[parent]
-            parents[a] = parents[parent]
-        kept = 0
-        for a in pending[:remaining]:
-            apart = False
-            for j in range(links.shape[1]):
-                apart |= parents[a] != parents[unsigned(links[a, j])]
-            pending[unsigned(kept)] = a
-            kept += apart
-        remaining = kept
+        _point_to_roots(parents, flipped)
+        remaining = _keep_unjoined(parents, links, pending, remaining)
 
     x = y = z = 0.0
     for a in range(count):
@@ -148,6 +136,27 @@ def _orient(points: np.ndarray, normals: np.ndarray, links: np.ndarray, trust: n
         sign = np.float32(-1 if flipped[a] ^ (outwardness[parents[a]] < 0) else 1)
         for axis in range(3):
             normals[a, axis] *= sign
+
+
+@inlined
+def _point_to_roots(parents: np.ndarray, flipped: np.ndarray) -> None:
+    for a in range(len(parents)):  # parents precede their children, so one pass is enough
+        parent = unsigned(parents[a])
+        flipped[a] ^= flipped[parent]
+        parents[a] = parents[parent]
+
+
+@inlined
+def _keep_unjoined(roots: np.ndarray, links: np.ndarray, pending: np.ndarray, count: int) -> int:
+    """Of `pending[:count]`, move those with a link to another tree to the front, and count them."""
+    kept = 0
+    for i in range(count):
+        a, apart = pending[i], False
+        for j in range(links.shape[1]):
+            apart |= roots[a] != roots[unsigned(links[a, j])]
+        pending[unsigned(kept)] = a
+        kept += apart
+    return kept
 
 
 @inlined

@@ -69,16 +69,16 @@ def _shape_measures(cloud: PointCloud) -> np.ndarray:
         lambda: position_runs(cloud),  # one search per position, or duplicates cost N²
     )
     order, offsets = runs
-    copies = np.zeros(len(cloud), np.int32)
-    copies[order[offsets[:-1]]] = np.diff(offsets)
-    distinct = tree.indices[copies[tree.indices] > 0]  # in this order, searches share the cache
+    sharing = np.zeros(len(cloud), np.int32)
+    sharing[order[offsets[:-1]]] = np.diff(offsets)  # at one point of each position
+    distinct = tree.indices[sharing[tree.indices] > 0]  # in this order, searches share the cache
 
     def measure(start: int, stop: int) -> np.ndarray:
         _, neighbours = tree.query(cloud.points[distinct[start:stop]], NEIGHBOURHOOD)
         return _measure_shapes(cloud.points, neighbours)
 
     measures = np.hstack(map_ranges(measure, len(distinct), 8192))
-    copies = np.where(np.isnan(measures[0]), 0, copies[distinct])
+    copies = np.where(np.isnan(measures[0]), 0, sharing[distinct])
     if not copies.any():
         raise InputError(
             f"{cloud.name}: each of its points has ten copies or more, which leaves nss no shape "

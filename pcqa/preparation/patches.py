@@ -1,7 +1,7 @@
 """Which points make up each patch.
 
 A patch has thousands of points and needs them in no order of distance, so it is cut from a ball
-that holds a few more. That is ten times as fast as a search that ranks them.
+that holds a few more. That is several times as fast as a search that ranks them.
 """
 
 import numpy as np
@@ -21,21 +21,20 @@ def patch_members(tree: Tree, xyz: np.ndarray, size: int, first: int) -> np.ndar
     than a patch repeats its nearest points.
     """
     count = xyz.shape[1]
+    if count < size:
+        squared = np.square(tree.xyz - tree.xyz[:, [first]]).sum(axis=0)
+        nearest_first = np.argsort(squared, kind="stable").astype(np.int32)
+        return np.sort(np.resize(nearest_first, (1, size)))
     tree = tree._replace(order=np.arange(count, dtype=np.int32))
-    k, reach = min(size, count), float(size)
-    scratch = new_candidates(tree, ROOM * k)
+    scratch, reach = new_candidates(tree, ROOM * size), float(size)
     patches = []
     for anchor in farthest_points(xyz, count // size + 1, first):
-        indices, squared = _ball(tree, tree.xyz[:, anchor], k, reach, scratch)
-        if k < size:
-            return np.sort(np.resize(np.argsort(squared, kind="stable"), (1, size))).astype(
-                np.int32
-            )
-        kth = np.partition(squared, k - 1)[k - 1]
-        inside = squared < kth
-        inside[np.flatnonzero(squared == kth)[: k - np.count_nonzero(inside)]] = True
+        indices, squared = _ball(tree, tree.xyz[:, anchor], size, reach, scratch)
+        farthest = np.partition(squared, size - 1)[size - 1]
+        inside = squared < farthest
+        inside[np.flatnonzero(squared == farthest)[: size - np.count_nonzero(inside)]] = True
         patches.append(indices[inside])
-        reach = 1.5 * kth or reach
+        reach = 1.5 * farthest or reach
     return np.stack(patches)
 
 

@@ -51,12 +51,16 @@ class Starter(nn.Module):
         signed = torch.cat(
             [members[..., :3] - centres[..., :3], (offsets * normal).sum(-1, True)], dim=-1
         )
-        squares = [signed.square(), tilt.square().sum(-1, True), offsets.square().sum(-1, True)]
+        squares = torch.cat(
+            [signed.square(), tilt.square().sum(-1, True), offsets.square().sum(-1, True)], dim=-1
+        )
         logs = []
-        for group in torch.cat([*squares, signed], dim=-1).split(self.sizes, dim=2):
+        for spread, bias in zip(
+            squares.split(self.sizes, 2), signed.split(self.sizes, 2), strict=True
+        ):
             # Signed differences cancel on a gradient, and do not on a speck of noise.
-            spread, bias = group.mean(dim=2).tensor_split([-len(SIGNED_FLOORS)], dim=-1)
-            logs.append((torch.cat([spread, bias.square()], dim=-1) + self.floors).log())
+            means = torch.cat([spread.mean(dim=2), bias.mean(dim=2).square()], dim=-1)
+            logs.append((means + self.floors).log())
         luma = centres[:, :, 0, :1]
         contrast = (luma.var(dim=1, keepdim=True) + FLOORS[0]).log().expand_as(luma)
         density = sample["log_radius"].reshape(-1, 1, 1).expand_as(luma)
